@@ -1,0 +1,3 @@
+from secondhand.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""One function per command, composed from the layers below."""

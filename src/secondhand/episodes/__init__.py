@@ -1,0 +1,1 @@
+"""Episodes, and one reader per file format. Data only: nothing here touches a task."""

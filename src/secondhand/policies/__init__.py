@@ -1,0 +1,1 @@
+"""A saved policy: load it, act with it, export it. NumPy only."""
