@@ -1,0 +1,236 @@
+"""Users' tables, as they really save them: CSV, Parquet, JSON lines, or a frame in memory."""
+
+import csv
+import gzip
+import io
+import os
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from secondhand.errors import InputError
+
+SEPARATORS = ",;\t|"
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")  # only in a column of numbers
+_HEAD_BYTES = 1 << 18
+_UNREADABLE = (pl.exceptions.PolarsError, UnicodeError, csv.Error, OSError, EOFError, zlib.error)
+
+
+def read_table(source: Any) -> pl.DataFrame:
+    """The table at a path, or a polars or pandas frame, with names and text trimmed.
+
+    Rows and unnamed columns that hold nothing are left out. A column in which some cell is not
+    a number stays text: `numbers` names that cell to whoever needs the column.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return _trim_names(_from_memory(source))
+    path = Path(source)
+    with reading(path):
+        start = head(path).lstrip()
+        if not start:
+            raise InputError(f"{path} is empty.")
+        if start.startswith(b"PAR1"):
+            with _open(path) as file:
+                return _trim_names(pl.read_parquet(file))
+        if start.startswith((b"{", b"[")):
+            return _trim_names(_read_json(path, is_array=start.startswith(b"[")))
+        return _read_delimited(path)
+
+
+def head(path: Path) -> bytes:
+    """The first bytes of a file, unzipped: enough to tell its format."""
+    with reading(path), _open(path) as file:
+        return file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    with reading(path), io.TextIOWrapper(_open(path), encoding="utf-8-sig") as file:
+        yield from file
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn a failure to read `path` into one message."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV (UTF-8) or Parquet.") from error
+    except _UNREADABLE as error:
+        raise InputError(f"Could not read {path}: {str(error).splitlines()[0]}") from error
+
+
+def find_column(columns: Iterable[str], name: str) -> str | None:
+    """The column called `name`, in whatever letter case the file has it."""
+    matches = [column for column in columns if column.casefold() == name.casefold()]
+    if name in matches:
+        return name
+    if len(matches) > 1:
+        raise InputError(f"Columns {matches[0]!r} and {matches[1]!r} could both be {name!r}.")
+    return matches[0] if matches else None
+
+
+def numbers(column: pl.Series, first_row: int = 1) -> np.ndarray:
+    """A column as finite floats, or a refusal that names the first cell that is not one."""
+    values = as_floats(column).to_numpy()
+    if not np.isfinite(values).all():
+        row = int(np.argmin(np.isfinite(values)))
+        found = "is missing" if column[row] is None else f"is {column[row]!r}"
+        raise InputError(
+            f"Row {row + first_row}, column {column.name!r}: the value {found}, "
+            "where a plain number is needed."
+        )
+    return values
+
+
+def as_floats(column: pl.Series) -> pl.Series:
+    """A column as floats, with null wherever a cell is not a number."""
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise InputError(f"Column {column.name!r} holds {column.dtype}, not numbers.")
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        column = column.cast(pl.String).str.strip_chars()
+    return column.cast(pl.Float64, strict=False)
+
+
+def _open(path: Path) -> Any:
+    with path.open("rb") as file:
+        is_zipped = file.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if is_zipped else path.open("rb")
+
+
+def _from_memory(source: Any) -> pl.DataFrame:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return source if isinstance(source, pl.DataFrame) else source.collect()
+    if type(source).__name__ != "DataFrame":
+        raise InputError(f"Give a path, or a polars or pandas frame, not {type(source).__name__}.")
+    try:
+        has_named_index = any(name not in (None, *source.columns) for name in source.index.names)
+        return pl.from_pandas(source, include_index=has_named_index)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"Could not read the pandas frame: {error}") from error
+
+
+def _trim_names(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.rename(dict(zip(frame.columns, _distinct(frame.columns), strict=True)))
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    trimmed = [name.strip() for name in names]
+    for name, count in Counter(trimmed).items():
+        if name and count > 1:
+            raise InputError(f"{count} columns are called {name!r}. Rename all but one.")
+    return [name or f"Unnamed: {index}" for index, name in enumerate(trimmed)]  # as pandas does
+
+
+def _read_json(path: Path, is_array: bool) -> pl.DataFrame:
+    text = "".join(line for line in read_lines(path) if not line.isspace())
+    read = pl.read_json if is_array else pl.read_ndjson
+    frame = read(text.encode(), infer_schema_length=None)
+    while records := [name for name, kind in frame.schema.items() if kind == pl.Struct]:
+        frame = frame.unnest(records, separator="_")  # {"target": {"a": 1}} gives target_a
+    return frame
+
+
+def _read_delimited(path: Path) -> pl.DataFrame:
+    lines = read_lines(path)
+    sample = [line for _, line in zip(range(200), lines, strict=False)]
+    separator, title_lines, header = _find_header(sample)
+    source: Path | bytes = path
+    if b"\r" in head(path).replace(b"\r\n", b""):  # polars knows no lone carriage returns
+        source = "".join([*sample, *lines]).encode()
+
+    def read(**inference: Any) -> pl.DataFrame:
+        options = {"separator": separator, "skip_lines": title_lines, "glob": False}
+        return pl.read_csv(source, new_columns=_distinct(header), **options, **inference)
+
+    try:
+        frame = read(infer_schema_length=200)
+    except pl.exceptions.ComputeError:  # a column changes its type further down
+        frame = _read_as_text(read, path, separator, title_lines)
+    return _tidy(frame, decimal_comma=separator != ",")
+
+
+def _read_as_text(read: Any, path: Path, separator: str, title_lines: int) -> pl.DataFrame:
+    try:
+        return read(infer_schema=False)
+    except pl.exceptions.PolarsError:
+        rows = csv.reader(read_lines(path), delimiter=separator)
+        width = next(len(row) for row in rows if rows.line_num > title_lines)
+        for row in rows:
+            if len(row) > width:
+                raise InputError(
+                    f"{path}, line {rows.line_num}: {len(row)} fields under a header of {width}."
+                ) from None
+        raise
+
+
+def _find_header(sample: list[str]) -> tuple[str, int, list[str]]:
+    """The separator that gives the widest table, the lines above its header, and the header."""
+
+    def split(separator: str) -> tuple[int, list[tuple[int, list[str]]]]:
+        reader = csv.reader(sample, delimiter=separator, skipinitialspace=True)
+        rows, line = [], 0
+        for row in reader:
+            if any(cell.strip() for cell in row):
+                rows.append((line, row))
+            line = reader.line_num
+        widths = Counter(len(row) for _, row in rows)
+        return max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0), rows
+
+    def agreeing_rows(separator: str) -> tuple[int, int]:
+        width, rows = split(separator)
+        return sum(len(row) == width > 1 for _, row in rows), width
+
+    separator = max(SEPARATORS, key=agreeing_rows)
+    width, rows = split(separator)
+    filled = [sum(bool(cell.strip()) for cell in row) for _, row in rows]
+    for (line, row), cells in zip(rows, filled, strict=True):
+        is_title = cells < max(filled) * 0.75 and cells < max(filled) - 1
+        if not is_title and len(row) >= min(width, max(filled)):
+            return separator, line, row
+    raise InputError("The file has no row of column names.")
+
+
+def _tidy(frame: pl.DataFrame, decimal_comma: bool) -> pl.DataFrame:
+    text = pl.col(pl.String).str.strip_chars().replace("", None)
+    frame = frame.with_columns(text)
+    is_blank = frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    frame = frame.filter(~is_blank) if is_blank.any() else frame
+    return pl.DataFrame(
+        _retype(column, decimal_comma) if column.dtype == pl.String else column
+        for column in frame
+        if not (column.name.startswith("Unnamed: ") and column.null_count() == frame.height)
+    )
+
+
+def _retype(text: pl.Series, decimal_comma: bool) -> pl.Series:
+    """Numbers or booleans if every cell is one, or else the text as it was."""
+    first = text.head(1000).drop_nulls().str.to_lowercase()
+    if not (first.str.contains(r"^[-+.,\de]+$|^(true|false)$") | first.is_in(MISSING)).all():
+        return text
+    lower = text.str.to_lowercase()
+    cells = lower.set(lower.is_in(MISSING).fill_null(False), None)
+    if cells.null_count() == len(cells):
+        return text
+    if cells.drop_nulls().is_in(["true", "false"]).all():
+        return cells == "true"
+    if decimal_comma and _has_decimal_commas(cells):
+        cells = cells.str.replace(",", ".", literal=True)
+    for kind in (pl.Int64, pl.Float64):
+        if (parsed := cells.cast(kind, strict=False)).null_count() == cells.null_count():
+            return parsed
+    return text
+
+
+def _has_decimal_commas(cells: pl.Series) -> bool:
+    """True only if some cell settles it: 1,234 alone could be a thousand or just over one."""
+    with_comma = cells.filter(cells.str.contains(",", literal=True))
+    could_be_thousands = with_comma.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").all()
+    return not could_be_thousands and not cells.str.contains(".", literal=True).any()

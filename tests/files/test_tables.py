@@ -1,0 +1,82 @@
+import gzip
+
+import polars as pl
+import pytest
+
+from secondhand.errors import InputError
+from secondhand.files.tables import find_column, numbers, read_table
+
+CLEAN = "shop,sold,share\nNA,3,0.5\nEU,12,0.25\n"
+TABLE = {"shop": ["NA", "EU"], "sold": [3, 12], "share": [0.5, 0.25]}
+
+
+def read_text(tmp_path, text, name="t.csv"):
+    (tmp_path / name).write_bytes(text.encode())
+    return read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\nEU", "\n\n  \nEU") + ",,\n\n",
+        "Sales,,\n,,\n" + CLEAN,
+        'Exported 2 Jan\nby "ops"\n\n' + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        '"shop ","sold","share"\n"NA","3","0.5"\n"EU","12","0.25"',
+        '{"shop":"NA","sold":3,"share":0.5}\n\n{"shop":"EU","sold":12,"share":0.25}\n',
+        '[{"shop":"NA","sold":3,"share":0.5},\n{"shop":"EU","sold":12,"share":0.25}]',
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_table(tmp_path, text):
+    assert read_text(tmp_path, text, "t [1].csv").to_dict(as_series=False) == TABLE
+
+
+def test_every_container_gives_the_same_table(tmp_path):
+    frame = pl.DataFrame(TABLE)
+    frame.write_parquet(tmp_path / "t.parquet")
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    (tmp_path / "t.jsonl.gz").write_bytes(gzip.compress(frame.write_ndjson().encode()))
+    for source in (*tmp_path.iterdir(), frame, frame.lazy(), frame.to_pandas()):
+        assert read_table(source).to_dict(as_series=False) == TABLE
+
+
+def test_a_column_may_turn_from_whole_numbers_to_fractions_far_down(tmp_path):
+    frame = read_text(tmp_path, "a,b\n" + "1,x\n" * 5000 + "0.5,y\nn/a,z\n")
+    assert frame["a"].tail(3).to_list() == [1.0, 0.5, None]
+
+
+def test_a_comma_that_could_mark_thousands_is_not_guessed(tmp_path):
+    frame = read_text(tmp_path, "a;b\n1,234;1\n7;2\n")
+    with pytest.raises(InputError, match="Row 1, column 'a': the value is '1,234'"):
+        numbers(frame["a"])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (b"a,a\n1,2\n", "2 columns are called 'a'"),
+        (b"a,b\n1,2\n1,2\n1,2,3\n", "line 4: 3 fields"),
+        ("a,b\n1,é\n".encode("utf-16"), "not UTF-8"),
+        (b"PAR1 cut short", "Could not read"),
+        (gzip.compress(CLEAN.encode())[:-12], "Could not read"),
+    ],
+)
+def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, content, cause):
+    (tmp_path / "t").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_table(tmp_path / "t")
+
+
+def test_columns_are_found_in_any_letter_case():
+    assert find_column(["Action", "x"], "action") == "Action"
+    assert find_column(["Action", "action"], "action") == "action"
+    assert find_column(["x"], "action") is None
