@@ -1,28 +1,12 @@
 """One attempt at a task, whoever made it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from secondhand.errors import InputError
-
-PLAIN_KEY = "observation"
-"""The key under which an observation that is one array, not a dict, is kept."""
-
-
-def by_key(observation: Any) -> dict[str, np.ndarray]:
-    """Any observation as a flat dict of arrays. Nested keys are joined with a slash."""
-    if not isinstance(observation, Mapping):
-        return {PLAIN_KEY: np.asarray(observation)}
-    arrays = {}
-    for key, value in observation.items():
-        if isinstance(value, Mapping):
-            arrays.update({f"{key}/{inner}": array for inner, array in by_key(value).items()})
-        else:
-            arrays[key] = np.asarray(value)
-    return arrays
+from secondhand.spaces import by_key
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,32 @@
+"""Matrix products in bfloat16 that accumulate in float32."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+
+def _product(left: Array, right: Array, contract: tuple[int, int]) -> Array:
+    axes = (((contract[0],), (contract[1],)), ((), ()))
+    return jax.lax.dot_general(left, right, axes, preferred_element_type=jnp.float32)
+
+
+@jax.custom_vjp
+def bfloat16_product(
+    x: Float[Array, "batch inputs"], weight: Float[Array, "inputs outputs"]
+) -> Float[Array, "batch outputs"]:
+    """The gradient is written out, since JAX's own would multiply in float32 going back."""
+    return _forward(x, weight)[0]
+
+
+def _forward(x: Array, weight: Array) -> tuple[Array, tuple[Array, Array]]:
+    x, weight = x.astype(jnp.bfloat16), weight.astype(jnp.bfloat16)
+    return _product(x, weight, (1, 0)), (x, weight)
+
+
+def _backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    x, weight = saved
+    gradient = gradient.astype(jnp.bfloat16)
+    return _product(gradient, weight, (1, 1)), _product(x, gradient, (0, 0))
+
+
+bfloat16_product.defvjp(_forward, _backward)
