@@ -53,10 +53,12 @@ class Layout:
         return None
 
     def flatten(self, arrays: Mapping[str, np.ndarray], batch: tuple[int, ...] = ()) -> np.ndarray:
-        parts = [arrays[key].reshape(*batch, math.prod(shape)) for key, shape in self.shapes.items()]
+        parts = [
+            arrays[key].reshape(*batch, math.prod(shape)) for key, shape in self.shapes.items()
+        ]
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
-    def as_observed(self, arrays: Mapping[str, np.ndarray]) -> Any:
+    def as_observed(self, arrays: Mapping[str, Any]) -> Any:
         """The inverse of `by_key`: the form in which the task itself gives an observation."""
         if not self.is_dict:
             return arrays[PLAIN_KEY]
@@ -69,16 +71,23 @@ class Layout:
             level[leaf] = array
         return nested
 
-    def name_of(self, column: int) -> str:
-        key, where = next(item for item in self.columns.items() if column < item[1].stop)
-        return f"{key!r} dimension {column - where.start}"
+    def non_finite(self, rows: np.ndarray) -> str | None:
+        """The first entry that is NaN or infinite, in words."""
+        if np.isfinite(rows).all():
+            return None
+        where = tuple(np.argwhere(~np.isfinite(rows))[0])
+        key, columns = next(item for item in self.columns.items() if where[-1] < item[1].stop)
+        value = "NaN" if np.isnan(rows[where]) else "infinity"
+        return f"{value} in {key!r} dimension {where[-1] - columns.start}"
 
     def to_json(self) -> dict[str, Any]:
         return {"shapes": self.shapes, "is_dict": self.is_dict}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Layout":
-        return cls({key: tuple(shape) for key, shape in stored["shapes"].items()}, stored["is_dict"])
+        return cls(
+            {key: tuple(shape) for key, shape in stored["shapes"].items()}, stored["is_dict"]
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -77,3 +77,14 @@ def _checksum(text: str, arrays: Arrays) -> str:
         checksum = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), checksum)
         checksum = zlib.crc32(array.reshape(-1).view(np.uint8).data, checksum)
     return f"{checksum:08x}"
+
+
+def nested(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """The arrays of one part, named so that they can share a file with others."""
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def within(prefix: str, arrays: Arrays) -> Arrays:
+    """The inverse of `nested`."""
+    start = f"{prefix}/"
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}

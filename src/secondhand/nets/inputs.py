@@ -19,6 +19,10 @@ class Normaliser(NamedTuple):
         xp = x.__array_namespace__()
         return xp.minimum(xp.maximum((x - self.mean) / self.scale, -self.limit), self.limit)
 
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.limit == CLIP)
+
 
 class Moments(NamedTuple):
     """A running mean and variance, kept centred and in float64 on the host."""

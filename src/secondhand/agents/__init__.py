@@ -1,0 +1,1 @@
+"""Learners: pure functions over one state value."""

@@ -1,0 +1,220 @@
+"""One actor-critic. DDPG, TD3, DDPGfD and the Q-filter are choices of its terms."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float
+
+from secondhand.agents import losses
+from secondhand.agents.compiling import PRODUCTS
+from secondhand.agents.settings import ActorCriticSettings, NetworkSettings
+from secondhand.batch import Batch
+from secondhand.nets import mlp
+from secondhand.nets.mlp import Mlp
+
+
+class State(NamedTuple):
+    actor: Mlp
+    critics: tuple[Mlp, ...]
+    target_actor: Mlp
+    target_critics: tuple[Mlp, ...]
+    actor_optimiser: Any
+    critic_optimiser: Any
+    value_unit: Float[Array, ""]  # the return that a critic's output of 1 stands for; 0 if unknown
+
+
+class Progress(NamedTuple):
+    """What a burst of updates reports. It shares no memory with the state."""
+
+    actor: Mlp
+    errors: Float[Array, "updates batch"]
+    statistics: dict[str, Float[Array, ""]]
+
+
+@dataclass(frozen=True)
+class ActorCritic:
+    networks: NetworkSettings
+    settings: ActorCriticSettings
+    discount: float
+
+    @property
+    def statistics(self) -> tuple[str, ...]:
+        return ("mean_q", "td_error") + ("q_filter_pass_rate",) * self.settings.q_filter
+
+    def init(self, rng: np.random.Generator, actor: Mlp) -> State:
+        inputs, actions = actor[0].weight.shape[0], actor[-1].weight.shape[1]
+        sizes = [inputs + actions, *self.networks.hidden, 1]
+        output_scale = 0.1 if self.settings.scale_values else 1.0
+        critics = tuple(mlp.init(rng, sizes, output_scale) for _ in range(self.settings.critics))
+
+        def unused(optimiser: optax.GradientTransformation, parameters: Any) -> Any:
+            shapes = jax.eval_shape(optimiser.init, parameters)  # compiles nothing
+            return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+
+        optimisers = unused(self._actor_adam, actor), unused(self._critic_adam, critics)
+        return State(actor, critics, actor, critics, *optimisers, np.zeros((), np.float32))
+
+    def act(self, actor: Mlp, inputs: Float[Array, "batch width"]) -> Float[Array, "batch act"]:
+        return jnp.tanh(self._forward(actor, inputs))
+
+    def value(
+        self, critic: Mlp, inputs: Float[Array, "batch width"], action: Float[Array, "batch act"]
+    ) -> Float[Array, " batch"]:
+        """In units of the state's `value_unit`."""
+        return self._forward(critic, jnp.concatenate([inputs, action], axis=-1))[:, 0]
+
+    def update(
+        self,
+        state: State,
+        batch: Batch,
+        reward_range: Float[Array, "2"],
+        key: Array,
+        hold_actor: bool = False,
+    ) -> tuple[State, Progress]:
+        """Make every update in `batch`, whose observations are already the networks' inputs."""
+        delay = self.settings.actor_delay
+        state, unit = self._rescaled(state, reward_range)
+        value_range = reward_range / (unit * (1 - self.discount))
+        batch = batch._replace(reward=batch.reward / unit)
+        noise = jax.random.normal(key, (*batch.reward.shape, batch.action.shape[-1]))
+
+        def cycle(state: State, rows: tuple[Batch, Array]) -> tuple[State, Any]:
+            errors = []
+            for index in range(delay):
+                one, its_noise = jax.tree.map(lambda array: array[index], rows)  # noqa: B023
+                before = state
+                state, q, error = self._update_critics(state, one, its_noise, value_range)
+                errors.append(error)
+            # The actor climbs the critic as it was one update ago. So the two can be computed
+            # side by side, and the Q-filter gets the demonstrated actions' values for nothing.
+            moved, passed = self._update_actor(state, before.critics[0], one, q)
+            state = self._update_targets(state if hold_actor else moved)
+            return state, (jnp.stack(errors), q.mean() * unit, passed)
+
+        cycles = jax.tree.map(
+            lambda array: array.reshape(-1, delay, *array.shape[1:]), (batch, noise)
+        )
+        state, (errors, value, passed) = jax.lax.scan(cycle, state, cycles)
+        means = value.mean(), errors.mean(), passed.mean()
+        statistics = dict(zip(self.statistics, means, strict=False))
+        errors = errors.reshape(batch.is_demo.shape)
+        return state, Progress(
+            state.target_actor if self.settings.average_policy else state.actor, errors, statistics
+        )
+
+    def _update_critics(
+        self, state: State, batch: Batch, noise: Array, value_range: Float[Array, "2"]
+    ) -> tuple[State, Float[Array, " batch"], Float[Array, " batch"]]:
+        """Also gives the first critic's values, and each row's error for its priority."""
+        target = batch.reward + batch.discount * self._next_value(state, batch, noise, value_range)
+
+        def loss(critics: tuple[Mlp, ...]) -> tuple[Array, tuple[Array, Array]]:
+            q = jnp.stack(
+                [self.value(critic, batch.observation, batch.action) for critic in critics]
+            )
+            total, error = losses.temporal_difference(q, target, batch.weight)
+            return total + losses.l2(critics, self.settings.critic_l2), (q[0], error)
+
+        gradient, (q, error) = jax.grad(loss, has_aux=True)(state.critics)
+        change, optimiser = self._critic_adam.update(gradient, state.critic_optimiser)
+        critics = optax.apply_updates(state.critics, change)
+        priority = self._priority(state.critics[0], batch, error)
+        return state._replace(critics=critics, critic_optimiser=optimiser), q, priority
+
+    def _next_value(
+        self, state: State, batch: Batch, noise: Array, value_range: Float[Array, "2"]
+    ) -> Float[Array, "targets batch"]:
+        inputs = batch.next_observation.reshape(-1, batch.next_observation.shape[-1])
+        action = self.act(state.target_actor, inputs)
+        if self.settings.smoothing:
+            action = losses.smoothed(action, noise.reshape(action.shape), self.settings.smoothing)
+        values = jnp.stack([self.value(critic, inputs, action) for critic in state.target_critics])
+        value = values.min(0) if self.settings.combine_critics == "min" else values.mean(0)
+        if self.settings.clip_targets:
+            value = jnp.clip(value, value_range[0], value_range[1])
+        return value.reshape(batch.reward.shape)
+
+    def _priority(
+        self, critic: Mlp, batch: Batch, error: Float[Array, "critics targets batch"]
+    ) -> Float[Array, " batch"]:
+        priority = (error**2 if self.settings.squared_priority else abs(error)).mean(0).sum(0)
+        if self.settings.action_gradient_priority:
+            slope = jax.grad(lambda a: self.value(critic, batch.observation, a).sum())(batch.action)
+            priority += self.settings.action_gradient_priority * jnp.sum(slope**2, axis=-1)
+        return priority
+
+    def _update_actor(
+        self, state: State, critic: Mlp, batch: Batch, q_demo: Float[Array, " batch"]
+    ) -> tuple[State, Float[Array, ""]]:
+        """Also gives the share of demonstration rows that were copied."""
+        settings = self.settings
+
+        def loss(actor: Mlp) -> tuple[Array, Array]:
+            raw = self._forward(actor, batch.observation)
+            action = jnp.tanh(raw)
+            q = self.value(critic, batch.observation, action)
+            copied = batch.is_exemplary
+            if settings.q_filter:
+                copied = losses.q_filter(q, q_demo, batch.is_demo)
+            terms = (
+                -q.mean(),
+                settings.action_penalty * jnp.mean(action**2),
+                settings.saturation_penalty * jnp.mean(raw**2),
+                settings.cloning_weight
+                * losses.cloning(action, batch.action, copied, batch.is_demo),
+                losses.l2(actor, settings.actor_l2),
+            )
+            return sum(terms), copied.sum() / jnp.maximum(batch.is_demo.sum(), 1)
+
+        gradient, passed = jax.grad(loss, has_aux=True)(state.actor)
+        change, optimiser = self._actor_adam.update(gradient, state.actor_optimiser)
+        actor = optax.apply_updates(state.actor, change)
+        return state._replace(actor=actor, actor_optimiser=optimiser), passed
+
+    def _update_targets(self, state: State) -> State:
+        actor, critics = optax.incremental_update(
+            (state.actor, state.critics),
+            (state.target_actor, state.target_critics),
+            self.settings.tau,
+        )
+        return state._replace(target_actor=actor, target_critics=critics)
+
+    def _rescaled(self, state: State, reward_range: Float[Array, "2"]) -> tuple[State, Array]:
+        """Follow the largest reward with the unit of value, leaving the values as they were.
+
+        The unit is that reward times the root of the horizon: midway, on a log scale, between a
+        task that pays once and one that pays at every step.
+        """
+        if not self.settings.scale_values:
+            return state._replace(value_unit=jnp.ones(())), jnp.ones(())
+        unit = jnp.abs(reward_range).max() / np.sqrt(1 - self.discount).item()
+        ratio = jnp.where(state.value_unit > 0, state.value_unit / unit, 1)
+
+        def rescale(critics: tuple[Mlp, ...]) -> tuple[Mlp, ...]:
+            return tuple(
+                (*layers, jax.tree.map(lambda leaf: leaf * ratio, last))
+                for *layers, last in critics
+            )
+
+        state = state._replace(
+            critics=rescale(state.critics),
+            target_critics=rescale(state.target_critics),
+            value_unit=unit,
+        )
+        return state, jnp.where(unit > 0, unit, 1)
+
+    def _forward(self, layers: Mlp, inputs: Array) -> Array:
+        product = PRODUCTS[self.networks.precision]
+        return mlp.forward(layers, inputs, self.networks.layer_norm, product)
+
+    @property
+    def _actor_adam(self) -> optax.GradientTransformation:
+        return optax.adam(self.settings.actor_rate)
+
+    @property
+    def _critic_adam(self) -> optax.GradientTransformation:
+        return optax.adam(self.settings.critic_rate)

@@ -1,0 +1,114 @@
+import time
+from os import PathLike
+from typing import Any, Literal
+
+from secondhand.agents.learner import untrained_policy
+from secondhand.api.load import policy_file
+from secondhand.demos import gather
+from secondhand.errors import InputError
+from secondhand.policies.policy import Policy
+from secondhand.seeds import Stream, generator
+from secondhand.settings import Assignments, assignments, whole_number
+from secondhand.tasks.task import Function, Task, TaskSource, TaskSpec
+from secondhand.training import preparation, recipes, stored_demos
+from secondhand.training.description import describe_run, task_spec
+from secondhand.training.folder import RunFolder
+from secondhand.training.results import Run
+from secondhand.training.session import Session, conclude_clone
+
+DEFAULT_STEPS = 100_000
+
+
+def train(
+    task: TaskSource,
+    demos: Any = None,
+    *,
+    recipe: str = "default",
+    set: Assignments = None,
+    steps: int | None = None,
+    seed: int = 0,
+    out: str | PathLike | None = None,
+    init: str | PathLike | None = None,
+    demo_map: Any = None,
+    task_arg: Assignments = None,
+    success: Function | None = None,
+    success_at: Literal["last", "any"] = "last",
+    reward: Function | None = None,
+) -> Run:
+    """Learn a policy for `task`, a Gymnasium id, environment or factory.
+
+    `demos` is a path, "scripted:N", a list of episodes, or a list of those. The other arguments
+    are the flags of `secondhand train`; `set`, `task_arg` and `demo_map` may be dicts.
+    """
+    began = time.monotonic()
+    name, changes, seed = recipe.lower(), assignments(set), whole_number("seed", seed, 0)
+    recipes.check_name(name, has_demos=demos is not None)
+    if name == "clone" and (steps or init):
+        raise InputError("The clone recipe takes no steps in the task, so no --steps or --init.")
+    if demo_map and demos is None:
+        raise InputError("--demo-map does nothing without --demos.")
+    if name != "clone":
+        steps = DEFAULT_STEPS if steps is None else whole_number("steps", steps, 1)
+    earlier = None if init is None else Policy.load(policy_file(init))
+
+    with Task(TaskSpec(task, assignments(task_arg), success, success_at, reward)) as built:
+        folder = RunFolder.new(out, built.name)
+        preparation.refuse_images(built.layout)
+        if earlier:
+            earlier.interface.refuse_unless_fits(built.name, built.layout, built.action_shape)
+        resolved = preparation.settle_recipe(name, changes, built, demos is not None, earlier)
+
+        read, shown = [], gather.Demonstrations([], [])
+        if demos is not None:
+            read = gather.recordings(demos, demo_map, built, seed)
+            trusted = resolved.start.trust_demo_rewards
+            shown = gather.accepted(read, built, resolved.learns_online, trusted)
+        interface = preparation.task_interface(built, resolved, shown.episodes)
+        preparation.refuse_if_too_large(resolved, interface, steps or 0)
+
+        clone = preparation.cloned_policy(resolved, interface, shown, seed) if read else None
+        if earlier:
+            first = preparation.carried_over(earlier, resolved, interface, built, seed)
+        elif clone and resolved.start.start_from_clone:
+            first = clone
+        else:
+            first = untrained_policy(resolved.networks, interface, generator(seed, Stream.WEIGHTS))
+
+        description = describe_run(built.spec, resolved, seed, steps or 0, read, init)
+        with folder.claimed():
+            if clone and not resolved.learns_online:
+                return conclude_clone(folder, description, built, clone, resolved, began)
+            first.save(folder.stored("first"))
+            if clone:
+                clone.save(folder.stored("clone"))
+                stored_demos.save(folder.stored("demonstrations"), shown)
+            folder.describe(description)
+            del read, shown  # the run learns from its own copy
+            return Session(folder, built, began).run()
+
+
+def resume(
+    run: str | PathLike,
+    *,
+    steps: int | None = None,
+    task: TaskSource | None = None,
+    task_arg: Assignments = None,
+    success: Function | None = None,
+    reward: Function | None = None,
+) -> Run:
+    """Continue a run from its last checkpoint, to `steps` in all.
+
+    The task and its functions are needed again only if they were given as Python objects.
+    """
+    began = time.monotonic()
+    folder = RunFolder.existing(run)
+    steps = None if steps is None else whole_number("steps", steps, 1)
+    with folder.locked():
+        description = folder.description()
+        if description["recipe"] == "clone":
+            raise InputError(
+                f"A clone has nothing to resume. Improve on it with `train --init {run}`."
+            )
+        given = {"task": task, "task_arg": assignments(task_arg) or None}
+        with Task(task_spec(description["task"], **given, success=success, reward=reward)) as built:
+            return Session(folder, built, began).run(steps)

@@ -1,0 +1,1 @@
+"""Where episodes meet a task: fitting, checking, replaying and recording them."""

@@ -1,0 +1,1 @@
+"""Replay as a pipeline: store, select, window, relabel."""

@@ -1,0 +1,110 @@
+"""Steps in flat arrays, each observation once."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from secondhand.files.stored import Arrays
+
+OPEN = -1
+
+
+class Ending(IntEnum):
+    """Whether a step ended the task. A time-out is not an ending: value goes on after it."""
+
+    NONE = 0
+    TASK = 1
+    GOAL = 2  # would not have happened under another goal
+
+
+class Store:
+    """Slots divided into lanes. Each lane is a ring that one stream of episodes writes in order.
+
+    A row is an observation with the action, reward and ending that followed it, so the next
+    observation is one row ahead, and an episode's last row is no transition. A row's id counts
+    the rows written to its lane before it, and so never recurs.
+    """
+
+    def __init__(self, sizes: Sequence[int], width: int, action_size: int) -> None:
+        self.sizes = np.array(sizes)
+        self.offsets = np.cumsum(sizes) - self.sizes
+        self.written = np.zeros(len(sizes), np.int64)
+        slots = int(self.sizes.sum())
+        # Zeros take no memory until they are written.
+        self.observation = np.zeros((slots, width), np.float32)
+        self.action = np.zeros((slots, action_size), np.float32)
+        self.reward = np.zeros(slots, np.float32)
+        self.ending = np.zeros(slots, np.int8)
+        self.step = np.zeros(slots, np.int32)  # within its episode
+        self._steps_left = np.zeros(slots, np.int32)
+
+    @staticmethod
+    def row_bytes(width: int, action_size: int) -> int:
+        return 4 * (width + action_size) + 13
+
+    def begin(self, lane: int, observation: np.ndarray) -> int:
+        """Start an episode, closing the lane's last one. Returns the slot written."""
+        if self.written[lane]:
+            length = min(self.step[self.head(lane)] + 1, self.sizes[lane])
+            steps_left = np.arange(length)
+            self._steps_left[self.slots(lane, self.written[lane] - 1 - steps_left)] = steps_left
+        return self._append(lane, observation, 0)
+
+    def add(
+        self, lane: int, action: np.ndarray, reward: float, ending: Ending, observation: np.ndarray
+    ) -> int:
+        """Complete the lane's newest row, and append what was observed next."""
+        slot = self.head(lane)
+        self.action[slot], self.reward[slot], self.ending[slot] = action, reward, ending
+        return self._append(lane, observation, self.step[slot] + 1)
+
+    def head(self, lane: int) -> int:
+        return int(self.offsets[lane] + (self.written[lane] - 1) % self.sizes[lane])
+
+    def slots(self, lane: int | np.ndarray, ids: np.ndarray) -> np.ndarray:
+        return self.offsets[lane] + ids % self.sizes[lane]
+
+    def oldest(self, lane: int | np.ndarray) -> np.ndarray:
+        """The id of the lane's oldest row."""
+        return np.maximum(self.written - self.sizes, 0)[lane]
+
+    def locate(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The lanes and ids of the rows now in `slots`."""
+        lanes = np.searchsorted(self.offsets, slots, side="right") - 1
+        oldest = self.oldest(lanes)
+        return lanes, oldest + (slots - self.offsets[lanes] - oldest) % self.sizes[lanes]
+
+    def steps_left(self, lanes: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """Transitions from each row to its episode's end, or to the write head if it is open."""
+        left = self._steps_left[self.slots(lanes, ids)]
+        return np.where(left == OPEN, self.written[lanes] - 1 - ids, left)
+
+    def rows(self, lane: int, first: int) -> Arrays:
+        """The lane's rows from id `first` on, for `restore`."""
+        slots = self.slots(lane, np.arange(first, self.written[lane]))
+        return {name: getattr(self, name)[slots] for name in _SAVED}
+
+    def extend(self, lane: int, first: int, rows: Arrays) -> None:
+        """Write whole rows in bulk, from id `first` on. Call `mark_episodes` after the last."""
+        ids = first + np.arange(len(rows["step"]))
+        kept = slice(-self.sizes[lane], None)
+        for name in _SAVED:
+            getattr(self, name)[self.slots(lane, ids[kept])] = rows[name][kept]
+        self.written[lane] = first + len(ids)
+
+    def mark_episodes(self, lane: int) -> None:
+        ids = np.arange(self.oldest(lane), self.written[lane])
+        slots = self.slots(lane, ids)
+        starts = ids[self.step[slots] == 0]
+        next_start = np.append(starts, 0)[np.searchsorted(starts, ids, side="right")]
+        self._steps_left[slots] = np.where(next_start > ids, next_start - 1 - ids, OPEN)
+
+    def _append(self, lane: int, observation: np.ndarray, step: int) -> int:
+        self.written[lane] += 1
+        slot = self.head(lane)
+        self.observation[slot], self.step[slot], self._steps_left[slot] = observation, step, OPEN
+        return slot
+
+
+_SAVED = ("observation", "action", "reward", "ending", "step")

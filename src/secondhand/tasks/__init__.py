@@ -1,0 +1,1 @@
+"""Gymnasium tasks as the rest of the library sees them, and their scripted demonstrators."""

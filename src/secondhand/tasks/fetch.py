@@ -1,0 +1,90 @@
+"""Scripted controllers for the four Fetch tasks. They look at the observation and nothing else."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+STRIDE = 0.05  # metres that a full action moves the gripper's target
+OPEN, CLOSE = 1.0, -1.0
+UP = np.array([0.0, 0.0, 1.0])
+
+
+class Scene(NamedTuple):
+    gripper: np.ndarray
+    block: np.ndarray
+    goal: np.ndarray
+    finger_gap: float
+
+    @classmethod
+    def of(cls, observation: dict[str, np.ndarray]) -> "Scene":
+        state = observation["observation"]
+        gap = float(state[9:11].sum())
+        return cls(state[:3], observation["achieved_goal"], observation["desired_goal"], gap)
+
+
+def reach(scene: Scene) -> np.ndarray:
+    return _toward(scene, scene.goal)
+
+
+def pick_and_place(scene: Scene) -> np.ndarray:
+    to_block = scene.block - scene.gripper
+    if np.linalg.norm(to_block) < 0.025:
+        holding = scene.finger_gap < 0.056
+        return _toward(scene, scene.goal - to_block if holding else scene.block, CLOSE)
+    above = np.linalg.norm(to_block[:2]) < 0.022
+    return _toward(scene, scene.block + (0.0 if above else 0.055) * UP, OPEN)
+
+
+def push(scene: Scene) -> np.ndarray:
+    direction, distance = _heading(scene)
+    if distance < 0.025:
+        return np.zeros(4)
+    return _line_up(scene, direction, 0.06, 0.022, lambda: min(0.02, distance / 2) - 0.03)
+
+
+def slide(scene: Scene) -> np.ndarray:
+    direction, distance = _heading(scene)
+    if np.linalg.norm(scene.block - scene.gripper) > 0.25 or scene.gripper[0] > 1.2:
+        return np.zeros(4)  # the puck is away
+    action = _line_up(scene, direction, 0.065, 0.012, lambda: 1.0)
+    if action[:3] @ direction > 0.9 and scene.gripper[2] < scene.block[2] + 0.02:
+        action[:3] *= min(1.0, 0.98 * np.sqrt(distance)) / np.linalg.norm(action[:3])
+    return action
+
+
+CONTROLLERS = {
+    "MujocoFetchReachEnv": reach,
+    "MujocoFetchPushEnv": push,
+    "MujocoFetchSlideEnv": slide,
+    "MujocoFetchPickAndPlaceEnv": pick_and_place,
+}
+
+
+def _toward(scene: Scene, target: np.ndarray, grip: float = 0.0) -> np.ndarray:
+    move = 0.6 * (target - scene.gripper) / STRIDE
+    return np.append(move / max(1.0, np.abs(move).max()), grip)
+
+
+def _heading(scene: Scene) -> tuple[np.ndarray, float]:
+    """The level direction from the block to the goal, and how far that is."""
+    offset = (scene.goal - scene.block) * (1 - UP)
+    distance = float(np.linalg.norm(offset))
+    return offset / max(distance, 1e-9), distance
+
+
+def _line_up(
+    scene: Scene, direction: np.ndarray, gap: float, slack: float, lead: Callable[[], float]
+) -> np.ndarray:
+    """Get `gap` behind the block, over it if need be; once in line, drive `lead` past its centre."""
+    offset = (scene.gripper - scene.block) * (1 - UP)
+    along = offset @ direction
+    aside = np.linalg.norm(offset - along * direction)
+    height = scene.gripper[2] - scene.block[2]
+    behind = scene.block - gap * direction
+    if along < -0.02 and aside < slack and height < 0.02:
+        return _toward(scene, scene.block + lead() * direction)
+    if along < -0.035 and aside < 0.045:
+        return _toward(scene, behind)
+    clear = height > 0.04
+    return _toward(scene, (behind if clear else scene.gripper - height * UP) + 0.07 * UP)

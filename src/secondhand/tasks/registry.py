@@ -1,0 +1,47 @@
+"""From a task's id to a Gymnasium environment."""
+
+import importlib
+import importlib.util
+import io
+import traceback
+from collections.abc import Mapping
+from contextlib import redirect_stderr
+from typing import Any
+
+import gymnasium
+
+from secondhand.errors import InputError, install_hint, unknown
+from secondhand.files.functions import import_user_module
+
+
+def make(task_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:
+    module, _, name = task_id.rpartition(":")
+    if module:
+        import_user_module(module)
+    if name not in gymnasium.registry:
+        _find_elsewhere(name)
+    try:
+        return gymnasium.make(name, **{"disable_env_checker": True, **arguments})
+    except gymnasium.error.DependencyNotInstalled as error:
+        advice = f"it needs MuJoCo: {install_hint('robots')}." if "MuJoCo" in str(error) else error
+        raise InputError(f"Could not build {task_id}: {advice}") from error
+    except Exception as error:
+        raise failure(f"Building {task_id}", error) from error
+
+
+def failure(doing: str, error: Exception) -> InputError:
+    """An exception from the user's own code, as one message that says where it was raised."""
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    cause = f"{type(error).__name__}: {error}"
+    return InputError(f"{doing} raised {cause} ({where.filename}, line {where.lineno})")
+
+
+def _find_elsewhere(name: str) -> None:
+    has_robots = importlib.util.find_spec("gymnasium_robotics") is not None
+    if has_robots:
+        with redirect_stderr(io.StringIO()):  # it prints a notice about tasks nobody asked for
+            importlib.import_module("gymnasium_robotics")
+    if name not in gymnasium.registry:
+        robots = "" if has_robots else f" For the robot tasks, {install_hint('robots')}."
+        own = "Name a task of your own as module:id."
+        raise InputError(f"{unknown('task', name, gymnasium.registry)} {own}{robots}")

@@ -1,0 +1,40 @@
+"""Scripted demonstrators, made as sloppy as a person with a joystick."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from secondhand.errors import InputError
+from secondhand.tasks import fetch
+from secondhand.tasks.task import Step, Task
+
+Actor = Callable[[Step], np.ndarray]
+"""Chooses an action, in the task's units, after the given step."""
+
+GOAL_MISJUDGED = 0.026  # metres, per axis, for a whole episode
+TREMOR = 0.16  # of a full action
+TREMOR_MEMORY = 0.5
+HESITATION = 0.08  # the chance of leaving the stick where it was
+
+
+def demonstrator(task: Task, rng: np.random.Generator) -> Actor:
+    """A demonstrator for one episode."""
+    controller = fetch.CONTROLLERS.get(type(task.env.unwrapped).__name__)
+    if controller is None:
+        raise InputError(
+            f"{task.name} has no scripted demonstrator; FetchReach, FetchPush, FetchSlide and "
+            "FetchPickAndPlace do. Give a file or folder of demonstrations instead."
+        )
+    misjudged = rng.normal(0, GOAL_MISJUDGED, 3)
+    tremor, action = np.zeros(4), np.zeros(4, np.float32)
+
+    def act(step: Step) -> np.ndarray:
+        nonlocal tremor, action
+        scene = fetch.Scene.of(step.observation)
+        intended = controller(scene._replace(goal=scene.goal + misjudged))
+        tremor = TREMOR_MEMORY * tremor + rng.normal(0, TREMOR * np.sqrt(1 - TREMOR_MEMORY**2), 4)
+        if rng.random() > HESITATION:
+            action = np.clip(intended + tremor, -1, 1).astype(np.float32)
+        return action
+
+    return act

@@ -1,0 +1,179 @@
+"""One environment, with its observations flattened and checked, and its success defined."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from secondhand.errors import InputError, unknown
+from secondhand.files.functions import import_function
+from secondhand.spaces import PLAIN_KEY, Layout, by_key
+from secondhand.tasks.registry import failure, make
+
+SUCCESS_KEYS = ("is_success", "success")
+ENDLESS_LIMIT = 10_000
+"""An episode of a task that declares no time limit is cut off after this many steps."""
+
+TaskSource = str | gymnasium.Env | Callable[..., gymnasium.Env]
+Function = str | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    """A task as the user gave it. Names can be stored with a run; Python objects cannot."""
+
+    task: TaskSource
+    task_arg: dict[str, Any] = field(default_factory=dict)
+    success: Function | None = None
+    """A key of `info`, or a function of (observation, info)."""
+    success_at: Literal["last", "any"] = "last"
+    reward: Function | None = None
+    """A function of (observation, action, next observation)."""
+
+    def __post_init__(self) -> None:
+        if self.success_at not in ("last", "any"):
+            raise unknown("success_at", self.success_at, ("last", "any"))
+
+    def solved(self, flags: Any) -> bool:
+        """Whether an episode with these per-step success flags counts as a success."""
+        return bool(np.any(flags) if self.success_at == "any" else flags[-1])
+
+
+class Step(NamedTuple):
+    observation: dict[str, np.ndarray]
+    row: np.ndarray
+    reward: float
+    terminated: bool
+    truncated: bool
+    success: bool | None
+
+
+class Task:
+    def __init__(self, spec: TaskSpec, render: bool = False) -> None:
+        self.spec = spec
+        self.env = _build(spec, render)
+        registered = self.env.spec
+        self.name = registered.id if registered else type(self.env.unwrapped).__name__
+        self.time_limit = registered.max_episode_steps if registered else None
+        self.control_period = _control_period(self.env)
+        self.layout = _layout(self.env.observation_space)
+        if not isinstance(self.env.action_space, spaces.Box):
+            raise InputError(f"{self.name} needs continuous actions, not {self.env.action_space}.")
+        self.action_space = self.env.action_space
+        self.action_shape = self.action_space.low.shape
+        self._reward: Any = _imported(spec.reward) if spec.reward else None
+        self._success: Any = spec.success
+        if isinstance(spec.success, str) and ":" in spec.success:
+            self._success = import_function(spec.success)
+        self._observation: dict[str, np.ndarray] = {}
+        self._steps = 0
+        self._reported_success = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.env is not self.spec.task:  # an environment that we were lent stays open
+            self.env.close()
+
+    def reset(self, seed: int | None, options: dict[str, Any] | None = None) -> Step:
+        try:
+            observation, _ = self.env.reset(seed=seed, **({"options": options} if options else {}))
+        except Exception as error:
+            raise failure(f"Resetting {self.name}", error) from error
+        self._steps, self._reported_success = 0, False
+        row = self._observe(observation)
+        return Step(self._observation, row, 0.0, False, False, None)
+
+    def step(self, action: np.ndarray) -> Step:
+        before = self._observation
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            reward = np.asarray(reward, np.float64).item()
+        except Exception as error:
+            raise failure(f"Stepping {self.name}", error) from error
+        self._steps += 1
+        row = self._observe(observation)
+        if self._reward:
+            reward = self.custom_reward(before, action, self._observation)
+        if not math.isfinite(reward):
+            raise InputError(f"{self.name} gave a reward of {reward} at step {self._steps}.")
+        truncated = truncated or (not self.time_limit and self._steps >= ENDLESS_LIMIT)
+        success = self.success_of(self._observation, info)
+        self._reported_success |= success is not None
+        if (terminated or truncated) and self._success and not self._reported_success:
+            raise unknown(f"success key in {self.name}'s info", self._success, map(str, info))
+        return Step(self._observation, row, reward, bool(terminated), bool(truncated), success)
+
+    def custom_reward(self, before: Mapping, action: np.ndarray, after: Mapping) -> float:
+        observed = self.layout.as_observed
+        try:
+            return np.asarray(self._reward(observed(before), action, observed(after)), float).item()
+        except Exception as error:
+            raise failure("reward(observation, action, next_observation)", error) from error
+
+    @property
+    def has_success_function(self) -> bool:
+        return callable(self._success)
+
+    def success_of(self, observation: Mapping, info: Mapping[str, Any]) -> bool | None:
+        """None if the task does not say."""
+        try:
+            if self.has_success_function:
+                return bool(self._success(self.layout.as_observed(observation), info))
+            keys = (self._success,) if self._success else SUCCESS_KEYS
+            return next((bool(info[key]) for key in keys if key in info), None)
+        except Exception as error:
+            raise failure("success(observation, info)", error) from error
+
+    def _observe(self, observation: Any) -> np.ndarray:
+        # Copied, because many tasks write every observation into the same array.
+        self._observation = {key: array.copy() for key, array in by_key(observation).items()}
+        try:
+            row = self.layout.flatten(self._observation)
+        except (KeyError, TypeError, ValueError):
+            shapes = {key: array.shape for key, array in self._observation.items()}
+            raise InputError(
+                f"{self.name} gave an observation of {shapes}, but declares {self.layout.shapes}."
+            ) from None
+        if problem := self.layout.non_finite(row):
+            raise InputError(f"{self.name} gave {problem} at step {self._steps}.")
+        return row
+
+
+def _build(spec: TaskSpec, render: bool) -> gymnasium.Env:
+    if isinstance(spec.task, str):
+        return make(spec.task, spec.task_arg | ({"render_mode": "rgb_array"} if render else {}))
+    if isinstance(spec.task, gymnasium.Env):
+        if spec.task_arg:
+            raise InputError("task_arg cannot change an environment that is already built.")
+        return spec.task
+    env = spec.task(**spec.task_arg) if callable(spec.task) else spec.task
+    if not isinstance(env, gymnasium.Env):
+        raise InputError(f"A task is a Gymnasium id, environment or factory, not {env!r}.")
+    return env
+
+
+def _imported(function: Function) -> Callable[..., Any]:
+    return import_function(function) if isinstance(function, str) else function
+
+
+def _control_period(env: gymnasium.Env) -> float | None:
+    period = getattr(env.unwrapped, "dt", None)
+    return float(period) if isinstance(period, int | float) else None
+
+
+def _layout(space: gymnasium.Space) -> Layout:
+    def shapes(space: gymnasium.Space, key: str) -> dict[str, tuple[int, ...]]:
+        if isinstance(space, spaces.Dict):
+            parts = (shapes(part, f"{key}/{name}" if key else name) for name, part in space.items())
+            return {name: shape for part in parts for name, shape in part.items()}
+        if space.shape is None:
+            raise InputError(f"Observations must be arrays or dicts of arrays, not {space}.")
+        return {key or PLAIN_KEY: space.shape}
+
+    return Layout(shapes(space, ""), isinstance(space, spaces.Dict))

@@ -1,0 +1,137 @@
+"""Stepping the task with exploration, and picking up mid-episode after a restart."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import erf
+
+from secondhand.files.stored import Arrays
+from secondhand.policies.policy import Policy
+from secondhand.replay.replay import Replay
+from secondhand.seeds import Stream, episode_seed, generator
+from secondhand.spaces import ActionBounds
+from secondhand.tasks.goals import GoalError, Goals
+from secondhand.tasks.task import Step, Task
+from secondhand.training.recipe import ExplorationSettings
+
+NOISE_BLOCK = 256  # steps whose random numbers are drawn at once
+
+
+@dataclass
+class Trace:
+    """Enough to play an episode again, and to tell whether it went the same way."""
+
+    actions: list[np.ndarray] = field(default_factory=list)
+    checksum: int = 0
+
+    def observe(self, step: Step) -> None:
+        outcome = np.array([step.reward, step.terminated, step.truncated])
+        self.checksum = zlib.crc32(step.row.tobytes() + outcome.tobytes(), self.checksum)
+
+
+class Collector:
+    def __init__(
+        self,
+        task: Task,
+        bounds: ActionBounds,
+        replay: Replay,
+        goals: Goals | None,
+        settings: ExplorationSettings,
+        seed: int,
+    ) -> None:
+        self._task, self._bounds, self._replay, self._goals = task, bounds, replay, goals
+        self._settings, self._seed = settings, seed
+        self.steps = 0
+        self.episodes = 0  # begun
+        self._now: Step | None = None  # None between episodes
+        self._traces: list[Trace] = []  # of the latest two episodes
+        self._noise = np.zeros(bounds.size)  # unit variance
+        self._block: tuple[int, np.ndarray, np.ndarray] | None = None
+
+    @property
+    def between_episodes(self) -> bool:
+        return self._now is None
+
+    def step(self, policy: Policy | None) -> None:
+        """Take one step, at random if there is no policy yet."""
+        before = self._now or self._begin()
+        action = self._explore(policy, before.row)
+        after = self._take(action, self._traces[-1])
+        if self._goals:
+            self._confirm_goal_reward(self._goals, before, after)
+        self._replay.add(action, after.reward, after.row, after.terminated, after.success)
+        self._now = None if after.terminated or after.truncated else after
+        self.steps += 1
+
+    def snapshot(self) -> tuple[dict[str, Any], Arrays]:
+        header = {
+            "steps": self.steps,
+            "episodes": self.episodes,
+            "open": not self.between_episodes,
+            "checksums": [trace.checksum for trace in self._traces],
+        }
+        actions = {f"actions/{i}": np.array(trace.actions) for i, trace in enumerate(self._traces)}
+        return header, {"noise": self._noise, **actions}
+
+    def restore(self, header: dict[str, Any], arrays: Arrays) -> bool:
+        """Play the latest episodes again, and say whether they went exactly as before.
+
+        If not, an open episode is left as a time-out, and the next step begins a new one.
+        """
+        self.steps, self.episodes, self._noise = (
+            header["steps"],
+            header["episodes"],
+            arrays["noise"],
+        )
+        first = self.episodes - len(header["checksums"])
+        for index in range(len(header["checksums"])):
+            self._traces.append(trace := Trace())
+            self._now = self._reset(first + index, trace)
+            for action in arrays[f"actions/{index}"]:
+                if not (self._now.terminated or self._now.truncated):
+                    self._now = self._take(action, trace)
+        exact = [trace.checksum for trace in self._traces] == header["checksums"]
+        self._now = self._now if exact and header["open"] else None
+        return exact
+
+    def _begin(self) -> Step:
+        self._traces = [*self._traces[-1:], Trace()]
+        step = self._reset(self.episodes, self._traces[-1])
+        self._replay.begin(step.row)
+        self.episodes += 1
+        return step
+
+    def _reset(self, episode: int, trace: Trace) -> Step:
+        step = self._task.reset(episode_seed(self._seed, Stream.TRAINING_EPISODES, episode))
+        trace.observe(step)
+        return step
+
+    def _take(self, action: np.ndarray, trace: Trace) -> Step:
+        step = self._task.step(self._bounds.to_task(action))
+        trace.actions.append(action)
+        trace.observe(step)
+        return step
+
+    def _explore(self, policy: Policy | None, row: np.ndarray) -> np.ndarray:
+        block, within = divmod(self.steps, NOISE_BLOCK)
+        if self._block is None or self._block[0] != block:
+            rng = generator(self._seed, Stream.EXPLORATION, block)
+            normal = rng.standard_normal((NOISE_BLOCK, self._bounds.size))
+            self._block = block, normal, rng.random(NOISE_BLOCK) < self._settings.random_actions
+        _, normal, at_random = self._block
+        memory = self._settings.noise_memory
+        self._noise = memory * self._noise + (1 - memory**2) ** 0.5 * normal[within]
+        if policy is None or at_random[within]:
+            action = erf(self._noise / 2**0.5)  # uniform, and as correlated as the noise
+        else:
+            action = (policy.unit_action(row) + self._settings.noise * self._noise).clip(-1, 1)
+        return action.astype(np.float32)
+
+    @staticmethod
+    def _confirm_goal_reward(goals: Goals, before: Step, after: Step) -> None:
+        try:
+            goals.confirm(before, after)
+        except GoalError as error:
+            raise GoalError(f"{error} Train without hindsight: --set relabel=none.") from None

@@ -1,0 +1,93 @@
+"""Scoring a policy on fresh episodes, from the task's own starts and without exploration."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from secondhand.demos.rollout import play, success_flags
+from secondhand.episodes.episode import Start
+from secondhand.policies.policy import Policy
+from secondhand.seeds import Stream, episode_seed
+from secondhand.tasks.task import Task
+
+Interval = tuple[float, float]
+
+
+class Outcome(NamedTuple):
+    rewards: np.ndarray
+    success: bool | None
+    first_row: np.ndarray
+    last_row: np.ndarray
+    terminated: bool
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Intervals are 95%: Wilson's for success, Student's for the return."""
+
+    episodes: int
+    success_rate: float | None
+    mean_return: float
+    success_interval: Interval | None
+    return_interval: Interval | None
+    mean_length: float
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Evaluation":
+        count = len(outcomes)
+        returns = np.array([outcome.rewards.sum() for outcome in outcomes])
+        flags = [outcome.success for outcome in outcomes]
+        rate = None if set(flags) == {None} else flags.count(True) / count
+        return cls(
+            episodes=count,
+            success_rate=rate,
+            mean_return=float(returns.mean()),
+            success_interval=None if rate is None else wilson_interval(rate, count),
+            return_interval=student_interval(returns) if count > 1 else None,
+            mean_length=float(np.mean([len(outcome.rewards) for outcome in outcomes])),
+        )
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Success decides where the task has it, and the return breaks ties."""
+        return self.success_rate or 0.0, self.mean_return
+
+
+def outcomes(
+    task: Task,
+    policy: Policy,
+    seed: int,
+    stream: Stream,
+    episodes: int,
+    watch: Callable[[int], None] | None = None,
+) -> list[Outcome]:
+    """`watch` is told the episode's number after the reset and after each step."""
+    played = []
+    for index in range(episodes):
+        steps = []
+        start = Start(episode_seed(seed, stream, index))
+        for _, step in play(task, lambda step: policy.act(step.row), start):
+            steps.append(step)
+            if watch:
+                watch(index)
+        flags = success_flags(steps[1:])
+        rewards = np.array([step.reward for step in steps[1:]])
+        success = None if flags is None else task.spec.solved(flags)
+        played.append(Outcome(rewards, success, steps[0].row, step.row, step.terminated))
+    return played
+
+
+def wilson_interval(rate: float, count: int) -> Interval:
+    z = float(special.ndtri(0.975))
+    centre = rate + z**2 / (2 * count)
+    radius = z * (rate * (1 - rate) / count + z**2 / (4 * count**2)) ** 0.5
+    low, high = ((centre + sign * radius) / (1 + z**2 / count) for sign in (-1, 1))
+    return min(max(low, 0.0), rate), max(min(high, 1.0), rate)
+
+
+def student_interval(values: np.ndarray) -> Interval:
+    radius = special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5
+    return float(values.mean() - radius), float(values.mean() + radius)

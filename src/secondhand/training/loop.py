@@ -1,0 +1,203 @@
+"""The one training loop. Acting and learning overlap, and still a seed gives one result.
+
+Each round starts a burst of updates, and while that runs, steps the task with the weights from
+the burst before. Nothing depends on which of the two finishes first.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+from secondhand.agents.actor_critic import ActorCritic
+from secondhand.agents.learner import Learner
+from secondhand.demos.gather import Demonstrations
+from secondhand.errors import InputError
+from secondhand.files.stored import Arrays, nested, within
+from secondhand.policies.policy import Policy
+from secondhand.replay.replay import Drawn, Replay
+from secondhand.seeds import Stream, generator
+from secondhand.tasks.goals import Goals
+from secondhand.tasks.task import Task
+from secondhand.training.collector import Collector
+from secondhand.training.evaluation import Evaluation, Outcome, outcomes
+from secondhand.training.recipe import Recipe
+from secondhand.training.selection import Candidate, Shortlist
+
+MOST_BURST_ROWS = 2**16  # more updates than fit are made in several bursts
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that determines a run."""
+
+    task: Task
+    recipe: Recipe
+    seed: int
+    first: Policy
+    """The actor at the start."""
+    first_is_trained: bool
+    hold_first: bool
+    """Leave that actor as it is while the critics pre-train."""
+    demos: Demonstrations
+    goals: Goals | None
+
+
+class Trainer:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        recipe, interface = job.recipe, job.first.interface
+        self.replay = Replay(
+            recipe.replay,
+            interface.layout,
+            interface.bounds,
+            job.goals,
+            job.demos.exemplary,
+            job.demos.others,
+        )
+        self.collector = Collector(
+            job.task, interface.bounds, self.replay, job.goals, recipe.exploration, job.seed
+        )
+        agent = ActorCritic(recipe.networks, recipe.agent, recipe.replay.discount)
+        self._learner = Learner(agent, job.first, job.seed)
+        self._state = self._learner.init(generator(job.seed, Stream.WEIGHTS, 1))
+        self._drawn = Drawn(np.zeros((0, 0), np.int64), np.zeros((0, 0), np.int64))
+        self._acting = job.first
+        self._next_test = 0
+        self.updates = 0
+        self.shortlist = Shortlist()
+        self.metrics: list[dict[str, Any]] = []
+
+    @property
+    def steps(self) -> int:
+        return self.collector.steps
+
+    def latest_policy(self) -> Policy:
+        """Waits for the burst under way."""
+        return self._finite(self._learner.policy(self._state))
+
+    def advance(self, limit: int) -> None:
+        """Go on to the end of this round, or to step `limit` if that comes first."""
+        schedule = self.job.recipe.schedule
+        if self.steps == 0:
+            self._test()
+        end = (self.steps // schedule.round_steps + 1) * schedule.round_steps
+        has_data = self.steps > 0 or self.job.demos.episodes
+        if (
+            self.steps % schedule.round_steps == 0
+            and self.steps >= schedule.warmup_steps
+            and has_data
+        ):
+            if self.updates == 0:
+                self._learn(schedule.pretrain_updates, self.job.hold_first)
+            earned = int((end - schedule.warmup_steps) * schedule.updates_per_step + 1e-9)
+            self._learn(schedule.pretrain_updates + earned - self.updates)
+
+        at_random = self.updates == 0 and not self.job.first_is_trained
+        while self.steps < min(end, limit):
+            self.collector.step(None if at_random else self._acting)
+            # One instance of the task serves for both, so a test waits for an episode to end.
+            if self.collector.between_episodes and self.steps >= self._next_test:
+                self._test()
+
+    def _learn(self, updates: int, hold_actor: bool = False) -> None:
+        recipe = self.job.recipe
+        delay = recipe.agent.actor_delay
+        usual = recipe.schedule.round_steps * recipe.schedule.updates_per_step
+        most = max(
+            int(min(np.ceil(usual / delay), MOST_BURST_ROWS / recipe.replay.batch_size / delay)), 1
+        )
+        for done in range(0, updates // delay, most):
+            self._burst(delay * min(most, updates // delay - done), hold_actor)
+
+    def _burst(self, updates: int, hold_actor: bool) -> None:
+        rng = generator(self.job.seed, Stream.REPLAY, self.updates)
+        batch, drawn = self.replay.sample(rng, updates, self.steps)
+        before = self._state
+        # Queued before waiting on the burst under way, so that the learner never idles.
+        self._state = self._learner.update(
+            before, batch, self.replay.reward_range, self.updates, hold_actor
+        )
+        self._acting = self._finite(self._learner.policy(before))
+        if self.updates:
+            self.replay.report_errors(self._drawn, np.asarray(before.progress.errors))
+        self._drawn = drawn
+        self.updates += updates
+
+    def _finite(self, policy: Policy) -> Policy:
+        if not np.isfinite(policy.layers[-1].weight).all():
+            raise InputError(
+                f"Learning diverged by step {self.steps:,}: the weights are NaN. Lower actor_rate "
+                "and critic_rate, or set normalise_inputs and scale_values."
+            )
+        return policy
+
+    def _test(self) -> None:
+        job, settings = self.job, self.job.recipe.evaluation
+        played = outcomes(
+            job.task, self._acting, job.seed, Stream.SELECTION_EPISODES, settings.eval_episodes
+        )
+        score = Evaluation.of(played)
+        self.shortlist.consider(Candidate(score.rank, self.steps, self._acting))
+        row = {
+            "step": self.steps,
+            "updates": self.updates,
+            "success_rate": score.success_rate,
+            "mean_return": score.mean_return,
+        }
+        self.metrics.append(row | (self._diagnostics(played) if self.updates else {}))
+        gap = max(1, round(self.steps / 10 / settings.eval_every)) * settings.eval_every
+        self._next_test = self.steps - self.steps % settings.eval_every + gap
+
+    def _diagnostics(self, played: list[Outcome]) -> dict[str, float]:
+        """The learner's own, and what its critic expected of the steps that were really played."""
+        discount = self.job.recipe.replay.discount
+        first = self._learner.values(self._state, np.array([one.first_row for one in played]))
+        last = self._learner.values(self._state, np.array([one.last_row for one in played]))
+        unplayed = np.array([(not one.terminated) * discount ** len(one.rewards) for one in played])
+        earned = [one.rewards @ discount ** np.arange(len(one.rewards)) for one in played]
+        return {
+            "estimated_value": float(np.mean(first - unplayed * last)),
+            "discounted_return": float(np.mean(earned)),
+            **{name: float(value) for name, value in self._state.progress.statistics.items()},
+        }
+
+    def snapshot(self) -> tuple[dict[str, Any], Arrays]:
+        """Everything that changes, except for replay's stored rows."""
+        self.latest_policy()  # never save a run that has diverged
+        header: dict[str, Any] = {
+            "updates": self.updates,
+            "next_test": self._next_test,
+            "metrics": self.metrics,
+        }
+        arrays = nested("replay", self.replay.snapshot()) | nested("drawn", self._drawn._asdict())
+        arrays |= {name: np.array(leaf) for name, leaf in _named(self._state).items()}
+        parts = {
+            "collector": self.collector.snapshot(),
+            "shortlist": self.shortlist.snapshot(),
+            "acting": self._acting.to_stored(),
+        }
+        for name, (its_header, its_arrays) in parts.items():
+            header[name] = its_header
+            arrays |= nested(name, its_arrays)
+        return header, arrays
+
+    def restore(self, header: dict[str, Any], arrays: Arrays) -> bool:
+        """Returns whether the task repeated itself. A missing part raises KeyError."""
+        self.updates, self._next_test = header["updates"], header["next_test"]
+        self.metrics = header["metrics"]
+        self.replay.restore(within("replay", arrays))
+        self._drawn = Drawn(arrays["drawn/lanes"], arrays["drawn/ids"])
+        leaves = [arrays[name] for name in _named(self._state)]
+        self._state = jax.tree.unflatten(jax.tree.structure(self._state), leaves)
+        self.shortlist.restore(header["shortlist"], within("shortlist", arrays))
+        self._acting = Policy.from_stored(header["acting"], within("acting", arrays))
+        return self.collector.restore(header["collector"], within("collector", arrays))
+
+
+def _named(state: Any) -> dict[str, Any]:
+    return {
+        "learner/" + jax.tree_util.keystr(path, simple=True, separator="/"): leaf
+        for path, leaf in jax.tree.leaves_with_path(state)
+    }

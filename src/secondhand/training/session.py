@@ -1,0 +1,201 @@
+"""Carrying a stored run forward to its last step. Training and resuming both come through here."""
+
+import logging
+import shlex
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any
+
+from secondhand.demos.gather import Demonstrations
+from secondhand.errors import InputError
+from secondhand.files.stored import DamagedFileError
+from secondhand.policies.policy import Policy
+from secondhand.seeds import Stream
+from secondhand.tasks.goals import find_goals
+from secondhand.tasks.task import Task
+from secondhand.training import stored_demos
+from secondhand.training.checkpoints import Checkpoints
+from secondhand.training.description import versions
+from secondhand.training.evaluation import Evaluation, outcomes
+from secondhand.training.folder import RunFolder
+from secondhand.training.interrupts import stop_requests
+from secondhand.training.loop import Job, Trainer
+from secondhand.training.metrics import MetricsWriter
+from secondhand.training.progress import progress
+from secondhand.training.recipe import Recipe
+from secondhand.training.results import Run
+from secondhand.training.selection import playoff
+
+logger = logging.getLogger(__name__)
+
+
+class Session:
+    """Built from the folder alone, so a first sitting cannot differ from a later one."""
+
+    def __init__(self, folder: RunFolder, task: Task, began: float) -> None:
+        self._folder, self._task, self._began = folder, task, began
+        self._description = folder.description()
+        self._trainer = Trainer(_stored_job(folder, self._description, task))
+        self._checkpoints = Checkpoints(folder.path / "checkpoints")
+        self._versions = versions()
+        self._exact = True
+        self._restore()
+
+    def run(self, steps: int | None = None) -> Run:
+        """Train up to `steps` in all, by default the number last asked for, and score the result."""
+        total = self._description["steps"] if steps is None else steps
+        if total < self._trainer.steps:
+            raise InputError(
+                f"This run has taken {self._trainer.steps:,} steps already, and --steps is the "
+                "total to reach."
+            )
+        if total != self._description["steps"]:
+            self._folder.describe(self._description | {"steps": total})
+        advice = f"Continue with `secondhand resume {shlex.quote(str(self._folder.path))}`."
+        try:
+            with stop_requests() as stop:
+                self._train(total, stop.is_set)
+                if stop.is_set():
+                    raise KeyboardInterrupt(f"Stopped and saved at step {self._trainer.steps:,}.")
+                stop.set()  # all is saved, so from here a signal may interrupt at once
+                return self._conclude()
+        except KeyboardInterrupt as interrupt:
+            raise KeyboardInterrupt(f"{str(interrupt) or 'Stopped.'} {advice}") from None
+        except OSError as error:
+            raise InputError(
+                f"Could not write to {self._folder.path}: {error.strerror or error}. The last "
+                f"checkpoint is intact. {advice}"
+            ) from error
+
+    def _restore(self) -> None:
+        saved = self._checkpoints.load(self._trainer.replay.store)
+        if saved is None:
+            return
+        header, arrays = saved
+        try:
+            repeats = self._trainer.restore(header, arrays)
+        except KeyError as error:
+            raise DamagedFileError(
+                f"The checkpoint in {self._folder.path} lacks {error}."
+            ) from None
+        if not repeats:
+            logger.warning("The task did not repeat itself from its seed, so this is not exact.")
+        changed = [
+            name for name, old in header["versions"].items() if self._versions.get(name) != old
+        ]
+        if changed:
+            logger.warning("Not exact, because this has changed: %s.", ", ".join(changed))
+        self._exact = header["exact"] and repeats and not changed
+        self._began -= header["seconds"]
+
+    def _train(self, total: int, should_stop: Callable[[], bool]) -> None:
+        trainer = self._trainer
+        interval = trainer.job.recipe.evaluation.checkpoint_seconds
+        if trainer.steps == total:
+            return
+        self._folder.write_result(None)
+        with closing(MetricsWriter(self._folder)) as metrics, progress(total) as show:
+            saved_at = time.monotonic()
+            while True:
+                trainer.advance(total)
+                metrics.sync(trainer.metrics)
+                show(trainer.steps, trainer.metrics)
+                is_last = trainer.steps == total or should_stop()
+                if is_last or time.monotonic() - saved_at >= interval:
+                    self._save()
+                    saved_at = time.monotonic()
+                if is_last:
+                    return
+
+    def _save(self) -> None:
+        trainer = self._trainer
+        header, arrays = trainer.snapshot()
+        header |= {"exact": self._exact, "versions": self._versions, "seconds": self._seconds()}
+        self._checkpoints.save(trainer.steps, header, arrays, trainer.replay.store)
+        trainer.latest_policy().save(self._folder.stored("last"))
+        trainer.shortlist.candidates[0].policy.save(self._folder.stored("best"))
+
+    def _conclude(self) -> Run:
+        from secondhand.report.curves import save_learning_curve
+
+        trainer, folder = self._trainer, self._folder
+        job, last = trainer.job, trainer.latest_policy()
+        settings = job.recipe.evaluation
+        logger.info("Choosing the best policy, and scoring it on fresh episodes.")
+        finalists = [(one.step, one.policy) for one in trainer.shortlist.candidates]
+        finalists += [(0, job.first)] * job.first_is_trained + [(trainer.steps, last)]
+        best_step, best = playoff(job.task, finalists, job.seed, settings.playoff_episodes)
+        last.save(folder.stored("last"))
+        best.save(folder.stored("best"))
+
+        clone = Policy.load(folder.stored("clone")) if job.demos.episodes else None
+        run = Run.of(
+            final_score(job.task, best, job.recipe, job.seed),
+            clone and final_score(job.task, clone, job.recipe, job.seed),
+            run=folder.path,
+            steps=trainer.steps,
+            updates=trainer.updates,
+            seconds=self._seconds(),
+            best_step=best_step,
+            exact=self._exact,
+        )
+        save_learning_curve(folder.path / "curve.png", job.task.name, trainer.metrics, asdict(run))
+        folder.write_result(run.to_stored())
+        return run
+
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._began, 2)
+
+
+def conclude_clone(
+    folder: RunFolder,
+    description: dict[str, Any],
+    task: Task,
+    clone: Policy,
+    recipe: Recipe,
+    began: float,
+) -> Run:
+    """A run that takes no steps: the cloned policy is its best and its last."""
+    score = final_score(task, clone, recipe, description["seed"])
+    folder.describe(description)
+    for name in ("best", "last", "clone"):
+        clone.save(folder.stored(name))
+    run = Run.of(
+        score,
+        score,
+        run=folder.path,
+        steps=0,
+        updates=recipe.start.clone_updates,
+        seconds=round(time.monotonic() - began, 2),
+        best_step=0,
+        exact=True,
+    )
+    folder.write_result(run.to_stored())
+    return run
+
+
+def final_score(task: Task, policy: Policy, recipe: Recipe, seed: int) -> Evaluation:
+    """On episodes that had no part in training or choosing."""
+    episodes = recipe.evaluation.final_episodes
+    return Evaluation.of(outcomes(task, policy, seed, Stream.FINAL_EPISODES, episodes))
+
+
+def _stored_job(folder: RunFolder, description: dict[str, Any], task: Task) -> Job:
+    recipe = Recipe(name=description["recipe"]).but(**description["settings"])
+    first = Policy.load(folder.stored("first"))
+    first.interface.refuse_unless_fits(task.name, task.layout, task.action_shape)
+    has_demos, continues = bool(description["demos"]), description["init"] is not None
+    return Job(
+        task=task,
+        recipe=recipe,
+        seed=description["seed"],
+        first=first,
+        first_is_trained=continues or (has_demos and recipe.start.start_from_clone),
+        hold_first=continues,
+        demos=stored_demos.load(folder.stored("demonstrations"))
+        if has_demos
+        else Demonstrations([], []),
+        goals=find_goals(task) if recipe.replay.relabel else None,
+    )

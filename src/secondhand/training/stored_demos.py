@@ -1,0 +1,51 @@
+"""A run's own copy of its demonstrations, as they were learned from, so that it can resume."""
+
+from pathlib import Path
+
+import numpy as np
+
+from secondhand.demos.gather import Demonstrations
+from secondhand.episodes.episode import Episode
+from secondhand.files.stored import Format, nested, within
+
+FORMAT = Format("demonstrations", 1)
+
+
+def save(path: Path, demos: Demonstrations) -> None:
+    episodes = demos.episodes
+    observations = {
+        key: np.concatenate([episode.observations[key] for episode in episodes], dtype=np.float32)
+        for key in episodes[0].observations
+    }
+    arrays = {
+        "lengths": np.array([len(episode) for episode in episodes]),
+        "terminated": np.array([episode.terminated for episode in episodes]),
+        # At the last step; -1 if unknown.
+        "success": np.array(
+            [-1 if e.success is None else e.success[-1] for e in episodes], np.int8
+        ),
+        "actions": np.concatenate([episode.actions for episode in episodes]),
+        "rewards": np.concatenate([np.asarray(episode.rewards) for episode in episodes]),
+    }
+    header = {"exemplary": len(demos.exemplary)}
+    FORMAT.save(path, header, arrays | nested("observations", observations))
+
+
+def load(path: Path) -> Demonstrations:
+    header, arrays = FORMAT.load(path)
+    observations = within("observations", arrays)
+    episodes, start = [], 0
+    for index, length in enumerate(arrays["lengths"]):
+        steps, seen = slice(start, start + length), slice(start + index, start + index + length + 1)
+        success = arrays["success"][index]
+        episodes.append(
+            Episode(
+                {key: array[seen] for key, array in observations.items()},
+                arrays["actions"][steps],
+                arrays["rewards"][steps],
+                arrays["terminated"][index],
+                None if success < 0 else (np.arange(length) == length - 1) & bool(success),
+            )
+        )
+        start += length
+    return Demonstrations(episodes[: header["exemplary"]], episodes[header["exemplary"] :])
