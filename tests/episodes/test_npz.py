@@ -116,3 +116,14 @@ def test_a_zip_of_something_else_says_so(tmp_path, refusal):
         archive.writestr("demos.csv", "obs,action\n1,2\n")
 
     assert "Unpack it" in refusal(tmp_path / "demos.zip")
+
+
+def test_two_rewards_to_a_step_are_not_taken_for_a_stack_of_episodes(save, flat, refusal):
+    assert "one value to a row" in refusal(save(**flat | {"rewards": flat["actions"]}))
+
+
+def test_episode_lengths_cut_the_rows_and_must_add_up(save, refusal):
+    arrays = {"obs": np.zeros((6, 3)), "actions": np.zeros((6, 2))}
+
+    assert [*map(len, read_episodes(save(**arrays, lengths=[2, 4])).episodes)] == [2, 4]
+    assert "adds up to 4 steps" in refusal(save(**arrays, lengths=[2, 2]))

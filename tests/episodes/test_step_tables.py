@@ -43,6 +43,7 @@ HABITS = {
     "shuffled with a clock": lambda f: shuffled(f.with_columns(time=f["step"] / 20).drop("step")),
     "named episodes": lambda f: shuffled(f.with_columns(episode=pl.format("run {}", "episode"))),
     "only steps": lambda f: f.drop("episode"),
+    "only terminations": lambda f: f.drop("episode", "step", "truncated"),
     "only flags": lambda f: f.drop("episode", "step"),
     "running step count": lambda f: shuffled(f.drop("episode", "step").with_row_index("step")),
     "done beside truncated": lambda f: f.with_columns(done=f["terminated"] | f["truncated"]).drop(
@@ -123,6 +124,7 @@ def test_a_missing_number_is_left_as_nan_where_it_was(frame):
         ),
         (lambda f: f.with_columns(action_grip=1.0), "--demo-map action=action,action_grip"),
         (lambda f: f.drop("^action_.*$"), "found no actions among 'episode', 'step', 'obs'"),
+        (lambda f: f.with_columns(reward=pl.lit("(0.5)")), "holds '(0.5)'"),
         (lambda f: f.clear(), "no actions"),
         (
             lambda f: as_lists(f).with_columns(pl.col("observation").list.head(pl.col("step") + 1)),
@@ -137,3 +139,10 @@ def test_a_spoilt_table_is_refused_with_the_cause(frame, refusal, spoil, message
 def test_rows_can_be_taken_as_they_stand(frame):
     episodes = read_episodes(pl.concat([frame[:6], frame[7:]]), ["step="]).episodes
     assert len(episodes[1]) == 4
+
+
+def test_pixels_in_a_table_become_an_observation_key():
+    pixels = np.arange(2 * 4 * 4 * 3, dtype=np.uint8).reshape(2, 4, 4, 3)
+    table = pl.DataFrame({"obs": [0.0, 1.0], "action": [0.5, 0.5], "wrist": pixels})
+
+    assert (read_episodes(table).episodes[0].observations["wrist"] == pixels).all()

@@ -10,6 +10,8 @@ from secondhand.errors import InputError
 
 Arrays = Mapping[str, np.ndarray]
 
+ENDINGS = ("terminated", "truncated", "done")
+
 
 @dataclass(frozen=True)
 class Boundaries:
@@ -17,6 +19,41 @@ class Boundaries:
     """For each row, once in order, whether it is the last of its episode."""
     order: np.ndarray | None = None
     """How to rearrange the rows, unless they are in order already."""
+
+
+@dataclass(frozen=True)
+class Spans:
+    """The rows of each episode, among rows that are in order."""
+
+    starts: np.ndarray
+    stops: np.ndarray
+    closed: np.ndarray
+    """Whether an episode has a closing row, with its last observation and no action."""
+
+    def __len__(self) -> int:
+        return len(self.stops)
+
+    @property
+    def rows(self) -> int:
+        return int(self.stops[-1])
+
+    def steps(self, number: int) -> int:
+        return int(self.stops[number] - self.starts[number] - self.closed[number])
+
+    def cut(self, array: np.ndarray, number: int, name: str) -> np.ndarray:
+        """An episode's share of an array that has a row per step, or one more per episode."""
+        if len(self) == 1:
+            return array  # Episode explains a wrong length
+        start, stop = self.starts[number], self.stops[number]
+        if len(array) == self.rows + len(self):
+            return array[start + number : stop + number + 1]
+        check_rows(array, self.rows, name)
+        return array[start:stop]
+
+
+def check_rows(array: np.ndarray, rows: int, name: str) -> None:
+    if len(array) != rows:
+        raise InputError(f"it has {rows} actions, but {len(array)} rows of {name}")
 
 
 def by_labels(episode: list[np.ndarray], step: np.ndarray | None, counts: bool) -> Boundaries:
@@ -56,6 +93,12 @@ def by_stops(stops: np.ndarray, rows: int, name: str) -> Boundaries:
     return Boundaries(last)
 
 
+def by_lengths(lengths: np.ndarray, rows: int, name: str) -> Boundaries:
+    if lengths.sum() != rows:
+        raise InputError(f"{name!r} adds up to {lengths.sum()} steps, but there are {rows} actions")
+    return by_stops(np.cumsum(lengths), rows, name)
+
+
 def by_flags(flags: Arrays, actionless: np.ndarray) -> np.ndarray:
     """The last rows according to flags. A row with no action may follow the flagged one."""
     last = np.zeros(len(actionless), bool)
@@ -64,7 +107,7 @@ def by_flags(flags: Arrays, actionless: np.ndarray) -> np.ndarray:
             last[:-1] |= raised[1:] == 1
         else:
             last |= raised == 1
-    if not flags and actionless[-1]:
+    if actionless[-1] and flags.keys() <= {"terminated"}:
         last |= actionless
     early = np.flatnonzero(last[:-1] & actionless[1:])
     last[early], last[early + 1] = False, True

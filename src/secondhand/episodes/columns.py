@@ -38,7 +38,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Source:
-    """What a format's reader hands over. Each part is used before the next is asked for."""
+    """What a format's reader hands over. Each part is used before the next is asked for,
+    and `notes` is read only after the last."""
 
     format: str
     parts: Iterable[Part]
@@ -99,6 +100,9 @@ def decoding(subject: str) -> Iterator[None]:
         raise InputError(f"{subject} does not fit in memory.") from error
     except PermissionError as error:
         raise InputError(f"{subject} cannot be opened: permission denied.") from error
-    except Exception as error:
+    except BaseException as error:
+        # A panic in polars is no Exception, and is matched by name to keep its import lazy.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         reason = str(error).partition("\n")[0] or type(error).__name__
         raise InputError(f"{subject} is damaged or cut short ({reason}).") from error

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from secondhand.episodes.columns import Column, decoding, looks_like_images, naming
+from secondhand.episodes.names import numbered
 from secondhand.episodes.selection import Pick
 from secondhand.errors import InputError
 
@@ -65,8 +66,10 @@ def _flag(columns: Mapping[str, Column], pick: Pick) -> np.ndarray:
 
 
 def _picked(columns: Mapping[str, Column], pick: Pick) -> np.ndarray:
-    arrays = {name: _numeric(load(columns, name), name) for name in pick.columns}
-    array = _side_by_side(arrays)
+    if all(columns[name].scalar and numbered(name) for name in pick.columns):
+        array = _entries(columns, pick.columns)
+    else:
+        array = _side_by_side({name: _numeric(load(columns, name), name) for name in pick.columns})
     if pick.entries is None:
         return array
     array = array[:, None] if array.ndim == 1 else array
@@ -75,6 +78,20 @@ def _picked(columns: Mapping[str, Column], pick: Pick) -> np.ndarray:
     if max(bounds, default=0) > width or not range(width)[pick.entries]:
         raise InputError(f"{pick.name!r} does not fit a column of {width} entries")
     return array[..., pick.entries]
+
+
+def _entries(columns: Mapping[str, Column], names: tuple[str, ...]) -> np.ndarray:
+    """A vector from a column to each entry, holding only one of them at a time."""
+    joined = None
+    for place, name in enumerate(names):
+        entry = _one_per_row(_numeric(load(columns, name), name), name)
+        if joined is None:
+            joined = np.zeros((len(entry), len(names)), entry.dtype)
+        if len(entry) != len(joined):
+            raise InputError(f"{name!r} has {len(entry)} rows, and {names[0]!r} has {len(joined)}")
+        joined = joined.astype(np.result_type(joined, entry), copy=False)
+        joined[:, place] = entry
+    return np.asarray(joined)
 
 
 def _side_by_side(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -86,13 +103,7 @@ def _side_by_side(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
     for name, array in arrays.items():
         if looks_like_images(array.shape, array.dtype):
             raise InputError(f"{name!r} holds images. Give it an observation key of its own")
-    flat = [array.reshape(len(array), array[:1].size) for array in arrays.values()]
-    joined = np.empty((len(flat[0]), sum(a.shape[1] for a in flat)), np.result_type(*flat))
-    block = 4096  # rows that stay in cache while each column is written across them
-    for start in range(0, len(joined), block):
-        rows_here = slice(start, start + block)
-        np.concatenate([array[rows_here] for array in flat], axis=1, out=joined[rows_here])
-    return joined
+    return np.hstack([array.reshape(len(array), array[:1].size) for array in arrays.values()])
 
 
 def _numeric(array: np.ndarray, name: str) -> np.ndarray:

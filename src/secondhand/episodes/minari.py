@@ -122,7 +122,7 @@ def _buffer(
         options=start.options,
         observations=observations,
         actions=actions,
-        rewards=episode.rewards,  # type: ignore[arg-type]
+        rewards=episode.rewards,
         terminations=last & episode.terminated,
         truncations=last & (not episode.terminated),
         infos={name: values for name, values in infos.items() if values is not None},

@@ -8,7 +8,7 @@ import numpy as np
 
 from secondhand.episodes import gather
 from secondhand.episodes.columns import Column, Part
-from secondhand.episodes.selection import Selection
+from secondhand.episodes.selection import Pick, Selection
 from secondhand.errors import InputError
 
 
@@ -19,10 +19,9 @@ def unstack(part: Part, selection: Selection) -> list[Part]:
     action = selection.roles["action"][0].columns[0]
     part = replace(part, columns=part.columns | {action: _kept(part.columns[action])})
     actions = gather.load(part.columns, action)
-    rewards = [gather.load(part.columns, p.columns[0]) for p in selection.roles.get("reward", [])]
     if actions.ndim == 3 and actions.shape[1] == 1:  # a vector environment of one
         return [replace(part, columns={n: _squeezed(c) for n, c in part.columns.items()})]
-    if not _is_stacked(actions, next(iter(rewards), None)):
+    if not _is_stacked(part, selection, actions):
         return [part]
     return list(_each_episode(part, _padding(part, selection, actions)))
 
@@ -38,14 +37,21 @@ def _padding(part: Part, selection: Selection, actions: np.ndarray) -> list[int]
     return padding
 
 
-def _is_stacked(actions: np.ndarray, rewards: np.ndarray | None) -> bool:
+def _is_stacked(part: Part, selection: Selection, actions: np.ndarray) -> bool:
+    """Shape alone cannot say: a step's action may be a matrix, and an episode's a vector."""
+
+    def first(picks: list[Pick]) -> np.ndarray:
+        return gather.load(part.columns, picks[0].columns[0])
+
     if actions.ndim == 1 and actions.dtype != object:
         return False
-    if rewards is not None:
-        return rewards.dtype == object or (rewards.ndim > 1 and rewards.shape[1] > 1)
-    if actions.dtype == object:
-        return all(np.ndim(episode) == 2 for episode in actions)
-    return actions.ndim == 3
+    if "reward" not in selection.roles:
+        return all(np.ndim(episode) == 2 for episode in actions) and len(actions) > 0
+    rewards = first(selection.roles["reward"])
+    if rewards.dtype == object:
+        return True
+    has_reward_rows = rewards.ndim > 1 and rewards.shape[1] > 1
+    return has_reward_rows and first(next(iter(selection.observations.values()))).ndim > 2
 
 
 def _each_episode(part: Part, padding: list[int]) -> Iterator[Part]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -43,7 +43,7 @@ class Archive:
         for leaf in self.leaves:
             if match := re.fullmatch(pattern, leaf):
                 found.setdefault(match[1], {})[match[2]] = leaf
-        return {name: found[name] for name in sorted(found, key=names.natural)}
+        return _in_order(found)
 
     def episodes(
         self, groups: Groups, start: Callable[[str], Start | None] = lambda _: None
@@ -114,19 +114,12 @@ def _robomimic(archive: Archive, groups: Groups) -> Source:
 
 def _d3rlpy(archive: Archive) -> Source:
     """Version 2 stores `actions_7` for episode 7, and `observations_7_0` for part of a tuple."""
-    groups: Groups = {
-        str(number): {} for number in range(min(len(archive.leaves), _count(archive)))
-    }
+    groups: Groups = {}
     for leaf in archive.leaves:
         if match := re.fullmatch(r"(\D+)_(\d+)(?:_(\d+))?", leaf):
             name = match[1] if match[3] is None else f"{match[1]}/{match[3]}"
-            groups[match[2]][name] = leaf
-    return Source("d3rlpy 2", archive.episodes(groups))
-
-
-def _count(archive: Archive) -> int:
-    columns = archive.columns({"count": "num_episodes"})
-    return int(columns["count"].load())
+            groups.setdefault(match[2], {})[name] = leaf
+    return Source("d3rlpy 2", archive.episodes(_in_order(groups)))
 
 
 def _flat(archive: Archive) -> Source:
@@ -138,9 +131,13 @@ def _flat(archive: Archive) -> Source:
     return Source(kind, [Part(archive.origin, archive.columns({leaf: leaf for leaf in leaves}))])
 
 
+def _in_order(groups: Groups) -> Groups:
+    return {name: groups[name] for name in sorted(groups, key=names.natural)}
+
+
 def _outside(archive: Archive, groups: Groups) -> list[str]:
     inside = {path for paths in groups.values() for path in paths.values()}
-    rest: Iterable[str] = [leaf for leaf in archive.leaves if leaf not in inside]
+    rest = [leaf for leaf in archive.leaves if leaf not in inside]
     return [f"Left out: {names.listing(rest)}."] if rest else []
 
 

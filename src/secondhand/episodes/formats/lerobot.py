@@ -1,6 +1,7 @@
 """LeRobot datasets. Version 2 has a Parquet file to each episode; version 3 packs many in one."""
 
 import json
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -28,16 +29,19 @@ def read_lerobot(folder: Path) -> Source:
         for key in declared
         if key not in present
     ]
-    frames = sum(map(_count_rows, paths))
-    if frames != info.get("total_frames", frames):
-        notes.append(f"It declares {info['total_frames']} steps, and its files hold {frames}.")
     videos = {key: unreadable_column("video") for key in present}
-    return Source(
-        f"LeRobot {version}",
-        (Part(str(path), _columns(path) | videos) for path in paths),
-        control_period=1 / info["fps"] if info.get("fps") else None,
-        notes=notes,
-    )
+
+    def parts() -> Iterator[Part]:
+        steps = 0
+        for path in paths:
+            rows, columns = _read_file(path)
+            steps += rows
+            yield Part(str(path), columns | videos)
+        if steps != info.get("total_frames", steps):
+            notes.append(f"It declares {info['total_frames']} steps, and its files hold {steps}.")
+
+    period = 1 / info["fps"] if info.get("fps") else None
+    return Source(f"LeRobot {version}", parts(), control_period=period, notes=notes)
 
 
 def _has_video(folder: Path, key: str) -> bool:
@@ -45,23 +49,16 @@ def _has_video(folder: Path, key: str) -> bool:
     return any(key in path.parts and path.is_file() for path in (folder / "videos").rglob("*"))
 
 
-def _count_rows(path: Path) -> int:
+def _read_file(path: Path) -> tuple[int, dict[str, Column]]:
+    """Its number of rows, and its columns. Pictures stay on disk until they are asked for."""
     refuse_impostor(path)
     with decoding(str(path)):
-        return int(_scan(path).select(pl.len()).collect().item())
-
-
-def _columns(path: Path) -> dict[str, Column]:
-    with decoding(str(path)):
-        scan = _scan(path)
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         cameras = [n for n, dtype in scan.collect_schema().items() if table.holds_pictures(dtype)]
-        columns = table.frame_columns(scan.drop(cameras).collect())
-    return columns | {name: Column(partial(_camera, scan, name), image=True) for name in cameras}
+        frame = scan.drop(cameras).collect()
+    pictures = {name: Column(partial(_camera, scan, name), image=True) for name in cameras}
+    return frame.height, table.frame_columns(frame) | pictures
 
 
 def _camera(scan: pl.LazyFrame, name: str) -> np.ndarray:
     return table.pictures(scan.select(name).collect().to_series())
-
-
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)

@@ -5,6 +5,7 @@ treat bytes as pointers. The stand-ins below build plain arrays from bytes, and 
 """
 
 import pickle
+from collections.abc import Callable
 from typing import IO, Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def _latin1(text: str, *_: Any) -> bytes:
     return text.encode("latin1")
 
 
-_STAND_INS = {
+_STAND_INS: dict[str, Callable[..., Any]] = {
     "numpy.ndarray": _Array,
     "numpy.dtype": _Dtype,
     "numpy.core.multiarray._reconstruct": _Array,

@@ -44,18 +44,16 @@ def pictures(series: pl.Series) -> np.ndarray:
 
 def _holds_pixels(dtype: Any) -> bool:
     depth = 0
-    while dtype.is_nested() and hasattr(dtype, "inner"):
-        depth += (
-            len(dtype.shape) - len(getattr(dtype.inner, "shape", ())) if dtype == pl.Array else 1
-        )
-        dtype = dtype.inner
+    while isinstance(dtype, pl.List | pl.Array):
+        depth, dtype = depth + 1, dtype.inner
     return depth >= 3 or (depth == 2 and dtype == pl.UInt8)
 
 
 def _holds_written_lists(series: pl.Series) -> bool:
-    return (
-        series.dtype == pl.String and series.drop_nulls().head(1).str.contains(r"^\s*[\[(]").any()
-    )
+    if series.dtype != pl.String:
+        return False
+    # A tuple has a comma. A lone number in parentheses is a spreadsheet's negative.
+    return series.drop_nulls().head(1).str.contains(r"^\s*(\[|\(.*,)").any()
 
 
 def _values(series: pl.Series) -> np.ndarray:
@@ -87,6 +85,10 @@ def _parse_lists(series: pl.Series) -> pl.Series:
 
 
 def _vectors(series: pl.Series) -> np.ndarray:
+    if series.dtype == pl.Array and not series.has_nulls():
+        array = series.to_numpy()
+        if array.dtype != object:
+            return array
     lists = series.arr if series.dtype == pl.Array else series.list
     widths = lists.len().fill_null(0).to_numpy()
     filled = widths > 0
