@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from secondhand.errors import InputError
-from secondhand.files.tables import find_column, numbers, read_table
+from secondhand.files.tables import find_column, numbers, read_table, write_table
 
 CLEAN = "shop,sold,share\nNA,3,0.5\nEU,12,0.25\n"
 TABLE = {"shop": ["NA", "EU"], "sold": [3, 12], "share": [0.5, 0.25]}
@@ -80,3 +80,15 @@ def test_columns_are_found_in_any_letter_case():
     assert find_column(["Action", "x"], "action") == "Action"
     assert find_column(["Action", "action"], "action") == "action"
     assert find_column(["x"], "action") is None
+
+
+def test_codes_keep_their_leading_zeros(tmp_path):
+    frame = read_text(tmp_path, "zip ,n\n00501,1\n10001,2\n")
+    assert frame.to_dict(as_series=False) == {"zip": ["00501", "10001"], "n": [1, 2]}
+
+
+def test_text_written_for_a_spreadsheet_is_no_formula_and_reads_back_unchanged(tmp_path):
+    frame = pl.DataFrame({"offer": ["=1+1", "-10%", "plain"], "change": [-1.5, 0.0, 2.0]})
+    write_table(frame, tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().splitlines()[1:3] == ["'=1+1,-1.5", "'-10%,0.0"]
+    assert read_table(tmp_path / "t.csv").equals(frame)

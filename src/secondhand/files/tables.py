@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import os
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -15,9 +16,13 @@ import numpy as np
 import polars as pl
 
 from secondhand.errors import InputError
+from secondhand.files.atomic import replacing
 
+TABLE_SUFFIXES = (".csv", ".parquet")  # what we write
 SEPARATORS = ",;\t|"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")  # only in a column of numbers
+_FORMULA = "[-=+@]"
+_CODE = r"0\d+|\d{19,}"  # digits that would not survive as a number
 _HEAD_BYTES = 1 << 18
 _UNREADABLE = (pl.exceptions.PolarsError, UnicodeError, csv.Error, OSError, EOFError, zlib.error)
 
@@ -30,7 +35,7 @@ def read_table(source: Any) -> pl.DataFrame:
     """
     if not isinstance(source, str | os.PathLike):
         return _trim_names(_from_memory(source))
-    path = Path(source)
+    path = Path(source).expanduser()
     with reading(path):
         start = head(path).lstrip()
         if not start:
@@ -41,6 +46,17 @@ def read_table(source: Any) -> pl.DataFrame:
         if start.startswith((b"{", b"[")):
             return _trim_names(_read_json(path, is_array=start.startswith(b"[")))
         return _read_delimited(path)
+
+
+def write_table(frame: pl.DataFrame, path: Path) -> None:
+    """Write Parquet or CSV, by the name. No cell of the CSV becomes a spreadsheet's formula."""
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".parquet":
+            frame.write_parquet(scratch)
+        else:
+            flat = pl.DataFrame(_as_inert_text(column) for column in frame)
+            flat.columns = _as_inert_text(pl.Series(frame.columns)).to_list()
+            flat.write_csv(scratch)
 
 
 def head(path: Path) -> bytes:
@@ -77,15 +93,18 @@ def find_column(columns: Iterable[str], name: str) -> str | None:
     return matches[0] if matches else None
 
 
-def numbers(column: pl.Series, first_row: int = 1) -> np.ndarray:
-    """A column as finite floats, or a refusal that names the first cell that is not one."""
+def numbers(column: pl.Series, rows: np.ndarray | None = None) -> np.ndarray:
+    """A column as finite floats, or a refusal that names the first cell that is not one.
+
+    `rows` are the cells' row numbers, if they do not simply count from 1.
+    """
     values = as_floats(column).to_numpy()
     if not np.isfinite(values).all():
         row = int(np.argmin(np.isfinite(values)))
         found = "is missing" if column[row] is None else f"is {column[row]!r}"
         raise InputError(
-            f"Row {row + first_row}, column {column.name!r}: the value {found}, "
-            "where a plain number is needed."
+            f"Row {row + 1 if rows is None else rows[row]}, column {column.name!r}: the value "
+            f"{found}, where a plain number is needed."
         )
     return values
 
@@ -97,6 +116,18 @@ def as_floats(column: pl.Series) -> pl.Series:
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         column = column.cast(pl.String).str.strip_chars()
     return column.cast(pl.Float64, strict=False)
+
+
+def _as_inert_text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.List or column.dtype == pl.Array:
+        column = column.cast(pl.List(pl.String)).list.join("|")
+    elif column.dtype == pl.Struct:
+        column = column.struct.json_encode()
+    elif column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    text = column.cast(pl.String)
+    is_formula = text.str.contains(rf"^\s*{_FORMULA}") & as_floats(text).is_null()
+    return ("'" + text).zip_with(is_formula.fill_null(False), text).alias(column.name)
 
 
 def _open(path: Path) -> Any:
@@ -142,16 +173,21 @@ def _read_delimited(path: Path) -> pl.DataFrame:
     lines = read_lines(path)
     sample = [line for _, line in zip(range(200), lines, strict=False)]
     separator, title_lines, header = _find_header(sample)
+    names = _distinct(header)
     source: Path | bytes = path
     if b"\r" in head(path).replace(b"\r\n", b""):  # polars knows no lone carriage returns
         source = "".join([*sample, *lines]).encode()
 
-    def read(**inference: Any) -> pl.DataFrame:
-        options = {"separator": separator, "skip_lines": title_lines, "glob": False}
-        return pl.read_csv(source, new_columns=_distinct(header), **options, **inference)
+    def read(**options: Any) -> pl.DataFrame:
+        options |= {"separator": separator, "skip_lines": title_lines, "glob": False}
+        return pl.read_csv(source, new_columns=names, **options)
 
+    # polars would read the code 007 as the number 7.
+    below = csv.reader(sample[title_lines + 1 :], delimiter=separator)
+    cells = (cell for row in below for cell in zip(names, row, strict=False))
+    codes = {name: pl.String for name, cell in cells if re.fullmatch(_CODE, cell)}
     try:
-        frame = read(infer_schema_length=200)
+        frame = read(infer_schema_length=200, schema_overrides=codes or None)
     except pl.exceptions.ComputeError:  # a column changes its type further down
         frame = _read_as_text(read, path, separator, title_lines)
     return _tidy(frame, decimal_comma=separator != ",")
@@ -199,8 +235,8 @@ def _find_header(sample: list[str]) -> tuple[str, int, list[str]]:
 
 
 def _tidy(frame: pl.DataFrame, decimal_comma: bool) -> pl.DataFrame:
-    text = pl.col(pl.String).str.strip_chars().replace("", None)
-    frame = frame.with_columns(text)
+    text = pl.col(pl.String).str.strip_chars().str.replace(f"^'({_FORMULA})", "$1")
+    frame = frame.with_columns(text.replace("", None))
     is_blank = frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
     frame = frame.filter(~is_blank) if is_blank.any() else frame
     return pl.DataFrame(
@@ -217,7 +253,7 @@ def _retype(text: pl.Series, decimal_comma: bool) -> pl.Series:
         return text
     lower = text.str.to_lowercase()
     cells = lower.set(lower.is_in(MISSING).fill_null(False), None)
-    if cells.null_count() == len(cells):
+    if cells.null_count() == len(cells) or cells.str.contains(f"^(?:{_CODE})$").any():
         return text
     if cells.drop_nulls().is_in(["true", "false"]).all():
         return cells == "true"

@@ -1,0 +1,173 @@
+"""estimate, improve, decide and clicks."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import tyro
+from rich.panel import Panel
+from rich.text import Text
+
+import secondhand
+from secondhand.cli.reply import Reply
+from secondhand.cli.tables import table
+from secondhand.logs.columns import Columns
+from secondhand.report import estimate_tables
+
+File = tyro.conf.Positional[Path]
+Repeated = tyro.conf.UseAppendAction[tuple[str, ...]]
+ColumnFlags = Annotated[Columns, tyro.conf.arg(name=""), tyro.conf.UseAppendAction]
+
+
+def estimate(
+    log: File,
+    columns: ColumnFlags,
+    target: Repeated = (),
+    estimators: Repeated = (),
+    clip: float | None = None,
+    blend: float | None = None,
+    shrinkage: float | None = None,
+    key: Repeated = (),
+    by: Repeated = (),
+    reward_model: str | None = None,
+    report: Path | None = None,
+) -> Reply:
+    """Tell from a log what another policy would have earned.
+
+    Args:
+        log: CSV, Parquet, JSON lines, Vowpal Wabbit or Open Bandit Dataset file.
+        target: uniform, a file, a saved policy, module:function, or a column or column prefix.
+            Repeat it to compare. Default: the log's target_ columns.
+        estimators: Such as ips,dr,cab. Default: all that apply.
+        clip: The threshold M. Default: chosen from the log.
+        blend: static_blend's share of IPS, from 0 to 1. Default: chosen from the log.
+        shrinkage: dr_shrinkage's L. Default: the square of --clip, or chosen from the log.
+        key: The column that joins a target's file to the log.
+        by: Also estimate within each value of this column.
+        reward_model: ridge (default) or boosted.
+        report: Write an HTML report to this file.
+    """
+    result = secondhand.estimate(
+        log,
+        target,
+        estimators=estimators,
+        clip=clip,
+        blend=blend,
+        shrinkage=shrinkage,
+        key=key,
+        by=by,
+        reward_model=reward_model,
+        report=report,
+        **asdict(columns),
+    )
+    tables = [table(*one) for one in estimate_tables.tables(result)]
+    facts = [*estimate_tables.about_the_log(result), *estimate_tables.about_the_weights(result)]
+    written = [f"Wrote {report}"] if report else []
+    return Reply(result, [*facts, *tables, *written, *_warnings(result.warnings), result.summary])
+
+
+def improve(
+    log: File,
+    out: Path,
+    columns: ColumnFlags,
+    objective: str | None = None,
+    model: str | None = None,
+    clip: float | None = None,
+    blend: float | None = None,
+    shrinkage: float | None = None,
+    time: str | None = None,
+    seed: int = 0,
+    reward_model: str | None = None,
+) -> Reply:
+    """Learn a better policy, or ranker, from a log.
+
+    Args:
+        log: CSV, Parquet, JSON lines, Vowpal Wabbit or Open Bandit Dataset file.
+        out: The file to save the policy in.
+        objective: Any differentiable estimator. Default: cab_dr, or cab for clicks.
+        model: linear or neural. Default: whichever does better.
+        clip: The objective's threshold M. Default: whichever does better.
+        blend: static_blend's share of IPS, from 0 to 1.
+        shrinkage: dr_shrinkage's L.
+        time: Hold back the rows that are latest by this column.
+        seed: Sets the split and the fitting.
+        reward_model: ridge (default) or boosted.
+    """
+    result = secondhand.improve(
+        log,
+        out,
+        objective=objective,
+        model=model,
+        clip=clip,
+        blend=blend,
+        shrinkage=shrinkage,
+        time=time,
+        seed=seed,
+        reward_model=reward_model,
+        **asdict(columns),
+    )
+    saved = f"Wrote {out}: {result.model}, by {result.objective} on {result.learning_rows:,} rows"
+    facts = estimate_tables.about_the_log(result)
+    return Reply(result, [*facts, saved, *_warnings(result.warnings), result.summary])
+
+
+def decide(
+    policy: File,
+    contexts: File,
+    out: Path,
+    min_probability: float = 0.0,
+    allowed: str | None = None,
+    seed: int | None = None,
+) -> Reply:
+    """Apply a saved policy to new rows.
+
+    Args:
+        policy: What improve saved.
+        contexts: The new rows.
+        out: The CSV or Parquet file to write: the rows, with action and propensity.
+        min_probability: Give every allowed action at least this chance, to keep exploring.
+        allowed: The column that lists each row's available actions.
+        seed: Repeat earlier draws. Default: fresh ones.
+    """
+    result = secondhand.decide(
+        policy, contexts, out, min_probability=min_probability, allowed=allowed, seed=seed
+    )
+    lines = [f"Wrote {result.rows:,} rows to {out}; {result.explored:,} explore.", *result.notes]
+    if result.replaced:
+        lines.append(
+            f"Not copied, being about earlier decisions: {estimate_tables.some(result.replaced)}"
+        )
+    return Reply(result, lines)
+
+
+def clicks(
+    judgements: File,
+    out: Path,
+    sweeps: int = 4,
+    position_bias: float = 1.0,
+    relevant_from: float = 3,
+    seed: int = 0,
+) -> Reply:
+    """Simulate a click log from relevance judgements.
+
+    Args:
+        judgements: A LETOR file, with qid or a .query file beside it.
+        out: The CSV or Parquet file to write.
+        sweeps: How many times each query is shown.
+        position_bias: E, where position j is looked at with probability (1/j)^E.
+        relevant_from: The lowest grade that is clicked.
+        seed: Sets the logging ranker and the clicks.
+    """
+    result = secondhand.clicks(
+        judgements,
+        out,
+        sweeps=sweeps,
+        position_bias=position_bias,
+        relevant_from=relevant_from,
+        seed=seed,
+    )
+    return Reply(result, [f"Wrote {result.rows:,} rows with {result.clicks:,} clicks to {out}"])
+
+
+def _warnings(warnings: list[str]) -> list[Any]:
+    return ["", *(Panel(Text(one), title="WARNING", border_style="bold red") for one in warnings)]

@@ -1,0 +1,143 @@
+"""One pass over a log: every estimator, for every target, reward and segment."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from secondhand.errors import InputError
+from secondhand.logs import threshold
+from secondhand.logs.estimators import ESTIMATORS, NO_LIMIT, Terms
+from secondhand.logs.intervals import Spread
+from secondhand.logs.log import Scored
+from secondhand.logs.results import Assessment, Comparison
+from secondhand.logs.tally import Tally
+from secondhand.logs.verdict import Plan, Reading, Traits, compare
+
+MOST_SEGMENTS = 200
+CURVES = ("cab_dr", "cab", "switch", "clipped_ips")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    estimators: tuple[str, ...] = ()
+    """Empty for all that apply."""
+    settings: dict[str, float] = field(default_factory=dict)
+    """Those of clip, blend and shrinkage that the user fixed."""
+    by: tuple[str, ...] = ()
+    curves: bool = False
+
+
+@dataclass(frozen=True)
+class Findings:
+    overall: list[Assessment]
+    segments: list[Assessment]
+    comparisons: list[Comparison]
+    weights: np.ndarray
+    """A sample of the first target's, for drawing."""
+
+
+def assess(
+    sample: Scored, batches: Iterable[Scored], rows: int, request: Request, traits: Traits
+) -> Findings:
+    """Thresholds are chosen on `sample`; the estimates come from all `rows` of the `batches`."""
+    plans = [_plan(pair, terms, rows, request, traits) for pair, terms in sample.terms.items()]
+    tallies: dict[str | None, Tally] = defaultdict(Tally)
+    for batch in batches:
+        _count(batch, plans, request.by, tallies)
+
+    overall, segments, comparisons = list[Assessment](), list[Assessment](), []
+    ranges = tallies[None].extremes
+    for segment in [None, *sorted(filter(None, tallies))]:
+        readings = [
+            Reading(tallies[segment], plan, traits, segment, ranges[plan.reward]) for plan in plans
+        ]
+        (segments if segment else overall).extend(one.assessment for one in readings)
+        pairs = (
+            two for two in combinations(readings, 2) if two[0].plan.reward == two[1].plan.reward
+        )
+        comparisons += [compare(later, earlier) for earlier, later in pairs]
+    return Findings(overall, segments, comparisons, next(iter(sample.terms.values())).weight)
+
+
+def _plan(
+    pair: tuple[str, str], sample: Terms, rows: int, request: Request, traits: Traits
+) -> Plan:
+    wanted = request.estimators or [name for name in ESTIMATORS if not traits.excludes(name)]
+    reasons = {name: traits.excludes(name) or ESTIMATORS[name].lacks(sample) for name in wanted}
+    skipped = {name: reason for name, reason in reasons.items() if reason}
+    usable = [ESTIMATORS[name] for name in wanted if name not in skipped]
+    if not usable:
+        raise InputError(f"This log cannot give {wanted[0]}: {skipped[wanted[0]]}.")
+
+    settings: dict[str, float | None] = {}
+    for estimator in usable:
+        if estimator.setting in request.settings:
+            settings[estimator.name] = min(request.settings[estimator.setting], NO_LIMIT)
+        else:
+            settings[estimator.name] = estimator.setting and threshold.choose(
+                estimator, sample, rows
+            )
+    curves = {
+        name: threshold.candidates(ESTIMATORS[name], sample.weight.max()).tolist()
+        for name in CURVES
+        if request.curves and name in settings
+    }
+    unbiased = "ips" if traits.is_ranking else "snips" if sample.predicted is None else "dr"
+    is_tuned = "clip" not in request.settings
+    return Plan(*pair, settings, skipped, curves, unbiased, is_tuned, Spread.of(sample.reward))
+
+
+def _count(
+    batch: Scored, plans: list[Plan], by: tuple[str, ...], tallies: dict[str | None, Tally]
+) -> None:
+    columns = _columns(batch, plans)
+    parts: list[tuple[str | None, slice | np.ndarray]] = [(None, slice(None))]
+    parts += _segments(batch.frame, by) if by else []
+    if len({*tallies, *(name for name, _ in parts)}) > MOST_SEGMENTS + 1:
+        raise InputError(
+            f"--by {','.join(by)} makes over {MOST_SEGMENTS} segments. Group its values."
+        )
+    for segment, rows in parts:
+        tally = tallies[segment]
+        users = None if batch.users is None else batch.users[rows]
+        tally.add({key: column[rows] for key, column in columns.items()}, users)
+        for plan in plans:
+            terms = batch.terms[plan.target, plan.reward]
+            tally.keep_heaviest(plan.key("share"), columns[plan.key("weight")][rows])
+            tally.keep_heaviest(plan.key("weight"), terms.weight[rows])
+            tally.keep_extremes(plan.reward, terms.reward[rows])
+
+
+def _columns(batch: Scored, plans: list[Plan]) -> dict[Hashable, np.ndarray]:
+    """Every per-row value whose sum some figure needs."""
+    columns: dict[Hashable, np.ndarray] = {"count": batch.counts}
+    for plan in plans:
+        terms = batch.terms[plan.target, plan.reward]
+        values = {
+            "weight": terms.weight,
+            "logged": batch.logged[plan.reward],
+            "unsupported": batch.unsupported[plan.target],
+        }
+        if clip := plan.settings.get(plan.leading or ""):
+            values["kept"] = ESTIMATORS[str(plan.leading)].kept(terms.weight, clip)
+        columns |= {plan.key(name): batch.counts * value for name, value in values.items()}
+        columns[plan.key("rewarded")] = (terms.reward != 0).astype(float)
+        for name, setting in plan.computed:
+            columns[plan.key(name, setting)] = batch.counts * ESTIMATORS[name].per_row(
+                terms, setting
+            )
+    return columns
+
+
+def _segments(frame: pl.DataFrame, by: tuple[str, ...]) -> list[tuple[str, np.ndarray]]:
+    text = (pl.col(name).cast(pl.String).fill_null("(missing)") for name in by)
+    label = pl.concat_str(text, separator=", ").replace("", "(missing)").alias("label")
+    groups = frame.select(label).with_row_index("row").group_by("label").agg("row")
+    return [
+        (name, groups["row"][at].to_numpy())
+        for at, name in enumerate(groups["label"].head(MOST_SEGMENTS + 1))
+    ]

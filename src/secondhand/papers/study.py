@@ -1,0 +1,79 @@
+"""What every paper's module is given, and what it gives back."""
+
+import json
+import logging
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from secondhand.files.atomic import write_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    published: str | None
+    """None for a claim of ours."""
+    measured: str
+    holds: bool | None
+    """None if the measurement cannot tell."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+@dataclass
+class Study:
+    """A paper's `run(study)` adds its claims, tables and figures here."""
+
+    quick: bool
+    out: Path
+    data: Path | None
+    claims: list[Claim] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    figures: list[Path] = field(default_factory=list)
+
+    def step(self, name: str, measure: Callable[[], Any], *inputs: np.ndarray) -> Any:
+        """The JSON value of `measure()`, unless a run on the same `inputs` has left it."""
+        stamp = zlib.crc32(f"{name} {self.quick}".encode())
+        for array in inputs:
+            stamp = zlib.crc32(array.tobytes(), stamp)
+        path = self.out / "steps" / f"{stamp:08x}.json"
+        if not path.exists():
+            logger.info("Measuring %s", name)
+            write_text(path, json.dumps({"step": name, "result": measure()}))
+        return json.loads(path.read_text())["result"]
+
+    def draw(self, name: str, figure: "Figure") -> None:
+        from secondhand.report.figures import save
+
+        self.figures.append(self.out / f"{name}.png")
+        save(figure, self.figures[-1])
+
+
+def advantage(name: str, published: str | None, gains: Sequence[float]) -> Claim:
+    """The claim that one learner beats another, given its gain under each seed.
+
+    It holds, or fails, only if the 95% interval over at least three seeds excludes zero.
+    """
+    from scipy.special import stdtrit
+
+    mean = float(np.mean(gains))
+    if len(gains) < 3:
+        return Claim(name, published, f"{mean:+.3g} over {len(gains)} seeds", None)
+    reach = stdtrit(len(gains) - 1, 0.975) * np.std(gains, ddof=1) / len(gains) ** 0.5
+    measured = f"{mean:+.3g} ({mean - reach:+.3g} to {mean + reach:+.3g}) over {len(gains)} seeds"
+    return Claim(name, published, measured, mean > 0 if abs(mean) > reach else None)
