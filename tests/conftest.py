@@ -1,4 +1,5 @@
 import json
+import logging
 from dataclasses import dataclass
 
 import pytest
@@ -41,4 +42,6 @@ def command(capsys):
             status = stop.code
         return Printed(status, *capsys.readouterr())
 
-    return run
+    logger = logging.getLogger("secondhand")
+    yield run
+    logger.handlers, logger.propagate = [], True  # as the command found them

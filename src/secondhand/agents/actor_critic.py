@@ -120,7 +120,7 @@ class ActorCritic:
             return total + losses.l2(critics, self.settings.critic_l2), (q[0], error)
 
         gradient, (q, error) = jax.grad(loss, has_aux=True)(state.critics)
-        change, optimiser = self._critic_adam.update(gradient, state.critic_optimiser)
+        change, optimiser = self._critic_adam.update(gradient, state.critic_optimiser, state.critics)
         critics = optax.apply_updates(state.critics, change)
         priority = self._priority(state.critics[0], batch, error)
         return state._replace(critics=critics, critic_optimiser=optimiser), q, priority
@@ -171,7 +171,7 @@ class ActorCritic:
             return sum(terms), copied.sum() / jnp.maximum(batch.is_demo.sum(), 1)
 
         gradient, passed = jax.grad(loss, has_aux=True)(state.actor)
-        change, optimiser = self._actor_adam.update(gradient, state.actor_optimiser)
+        change, optimiser = self._actor_adam.update(gradient, state.actor_optimiser, state.actor)
         actor = optax.apply_updates(state.actor, change)
         return state._replace(actor=actor, actor_optimiser=optimiser), passed
 

@@ -3,6 +3,7 @@ from os import PathLike
 from typing import Any, Literal
 
 from secondhand.agents.learner import untrained_policy
+from secondhand.api.clone import Cloned, clone
 from secondhand.api.load import policy_file
 from secondhand.demos import gather
 from secondhand.errors import InputError
@@ -10,11 +11,11 @@ from secondhand.policies.policy import Policy
 from secondhand.seeds import Stream, generator
 from secondhand.settings import Assignments, assignments, whole_number
 from secondhand.tasks.task import Function, Task, TaskSource, TaskSpec
-from secondhand.training import preparation, recipes, stored_demos
+from secondhand.training import imitation, preparation, recipes, stored_demos
 from secondhand.training.description import describe_run, task_spec
 from secondhand.training.folder import RunFolder
 from secondhand.training.results import Run
-from secondhand.training.session import Session, conclude_clone
+from secondhand.training.session import Session
 
 DEFAULT_STEPS = 100_000
 
@@ -34,7 +35,7 @@ def train(
     success: Function | None = None,
     success_at: Literal["last", "any"] = "last",
     reward: Function | None = None,
-) -> Run:
+) -> Run | Cloned:
     """Learn a policy for `task`, a Gymnasium id, environment or factory.
 
     `demos` is a path, "scripted:N", a list of episodes, or a list of those. The other arguments
@@ -43,12 +44,25 @@ def train(
     began = time.monotonic()
     name, changes, seed = recipe.lower(), assignments(set), whole_number("seed", seed, 0)
     recipes.check_name(name, has_demos=demos is not None)
-    if name == "clone" and (steps or init):
-        raise InputError("The clone recipe takes no steps in the task, so no --steps or --init.")
+    if name == "clone":
+        if steps or init:
+            raise InputError(
+                "The clone recipe takes no steps in the task, so no --steps or --init."
+            )
+        about_task = {"task_arg": task_arg, "success": success, "reward": reward}
+        return clone(
+            demos,
+            task=task,
+            out=out,
+            set=set,
+            seed=seed,
+            demo_map=demo_map,
+            success_at=success_at,
+            **about_task,
+        )
     if demo_map and demos is None:
         raise InputError("--demo-map does nothing without --demos.")
-    if name != "clone":
-        steps = DEFAULT_STEPS if steps is None else whole_number("steps", steps, 1)
+    steps = DEFAULT_STEPS if steps is None else whole_number("steps", steps, 1)
     earlier = None if init is None else Policy.load(policy_file(init))
 
     with Task(TaskSpec(task, assignments(task_arg), success, success_at, reward)) as built:
@@ -62,25 +76,24 @@ def train(
         if demos is not None:
             read = gather.recordings(demos, demo_map, built, seed)
             trusted = resolved.start.trust_demo_rewards
-            shown = gather.accepted(read, built, resolved.learns_online, trusted)
+            shown = gather.accepted(read, built, need_rewards=True, trust_rewards=trusted)
         interface = preparation.task_interface(built, resolved, shown.episodes)
-        preparation.refuse_if_too_large(resolved, interface, steps or 0)
+        preparation.refuse_if_too_large(resolved, interface, steps)
 
-        clone = preparation.cloned_policy(resolved, interface, shown, seed) if read else None
+        cloned = imitation.cloned_policy(resolved, interface, shown, seed) if read else None
         if earlier:
             first = preparation.carried_over(earlier, resolved, interface, built, seed)
-        elif clone and resolved.start.start_from_clone:
-            first = clone
+        elif cloned and resolved.start.start_from_clone:
+            first = cloned
         else:
             first = untrained_policy(resolved.networks, interface, generator(seed, Stream.WEIGHTS))
 
-        description = describe_run(built.spec, resolved, seed, steps or 0, read, init)
+        preparation.rehearse(built, first)
+        description = describe_run(built, resolved, seed, steps, read, init)
         with folder.claimed():
-            if clone and not resolved.learns_online:
-                return conclude_clone(folder, description, built, clone, resolved, began)
             first.save(folder.stored("first"))
-            if clone:
-                clone.save(folder.stored("clone"))
+            if cloned:
+                cloned.save(folder.stored("clone"))
                 stored_demos.save(folder.stored("demonstrations"), shown)
             folder.describe(description)
             del read, shown  # the run learns from its own copy

@@ -12,6 +12,18 @@ from secondhand.errors import InputError, unknown
 # Each command is the function of that name, with underscores for spaces, in the module given.
 COMMANDS = {
     "train": ("training", "Learn a policy from a task and any demonstrations"),
+    "resume": ("training", "Continue a run from its last checkpoint"),
+    "clone": ("training", "Copy demonstrations, with or without a task"),
+    "evaluate": ("training", "Score a policy on fresh episodes"),
+    "export": ("training", "Write a policy as one ONNX file"),
+    "report": ("training", "Write one HTML page about runs"),
+    "demos record": ("demos", "Record demonstrations as a Minari dataset"),
+    "demos check": ("demos", "Summarise demonstrations and name their problems"),
+    "estimate": ("logs", "Tell from a log what another policy would earn"),
+    "improve": ("logs", "Learn a better policy or ranker from a log"),
+    "decide": ("logs", "Apply a policy that improve saved to new rows"),
+    "clicks": ("logs", "Simulate a click log from relevance judgements"),
+    "reproduce": ("papers", "Run a paper's experiments and check its claims"),
 }
 
 BAD_INPUT = 2

@@ -85,9 +85,11 @@ def rewards_resemble(episodes: Sequence[Episode], task: Task) -> Problem | None:
     closest = np.argsort(between.min(axis=1))[: len(asked) // 3 + 1]
     expected = known_reward[between.argmin(axis=1)[closest]]
     gap = np.abs(asked_reward[closest] - expected)
-    if np.median(gap) <= 2 * usual_gap + 1e-4 * np.abs(expected).mean() + 1e-9:
+    is_near = gap.mean() <= 2 * usual_gap + 1e-4 * np.abs(expected).mean() + 1e-9
+    are_costs = np.abs(asked_reward[closest] + expected).mean() < gap.mean() / 2
+    if is_near and not are_costs:
         return None
-    typical = np.argsort(gap)[len(gap) // 2]
+    typical = np.abs(gap - gap.mean()).argmin()
     episode = int(asked_episode[closest[typical]])
     step = closest[typical] - np.searchsorted(asked_episode, episode)
     what = (

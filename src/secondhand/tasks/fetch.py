@@ -1,11 +1,11 @@
 """Scripted controllers for the four Fetch tasks. They look at the observation and nothing else."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 STRIDE = 0.05  # metres that a full action moves the gripper's target
+PUCK_DECELERATION = 0.0016  # metres per step, per step
 OPEN, CLOSE = 1.0, -1.0
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -15,12 +15,16 @@ class Scene(NamedTuple):
     block: np.ndarray
     goal: np.ndarray
     finger_gap: float
+    block_velocity: np.ndarray  # metres per step
 
     @classmethod
     def of(cls, observation: dict[str, np.ndarray]) -> "Scene":
         state = observation["observation"]
         gap = float(state[9:11].sum())
-        return cls(state[:3], observation["achieved_goal"], observation["desired_goal"], gap)
+        # FetchReach has no block. Elsewhere its velocity is given relative to the gripper.
+        velocity = np.zeros(3) if len(state) < 25 else state[14:17] + state[20:23]
+        goals = observation["achieved_goal"], observation["desired_goal"]
+        return cls(state[:3], *goals, gap, velocity)
 
 
 def reach(scene: Scene) -> np.ndarray:
@@ -40,17 +44,16 @@ def push(scene: Scene) -> np.ndarray:
     direction, distance = _heading(scene)
     if distance < 0.025:
         return np.zeros(4)
-    return _line_up(scene, direction, 0.06, 0.022, lambda: min(0.02, distance / 2) - 0.03)
+    return _line_up(scene, direction, 0.06, 0.022, min(0.02, distance / 2) - 0.03)
 
 
 def slide(scene: Scene) -> np.ndarray:
+    """Speed the puck toward the goal, and let go once it would coast the rest of the way."""
     direction, distance = _heading(scene)
-    if np.linalg.norm(scene.block - scene.gripper) > 0.25 or scene.gripper[0] > 1.2:
-        return np.zeros(4)  # the puck is away
-    action = _line_up(scene, direction, 0.065, 0.012, lambda: 1.0)
-    if action[:3] @ direction > 0.9 and scene.gripper[2] < scene.block[2] + 0.02:
-        action[:3] *= min(1.0, 0.98 * np.sqrt(distance)) / np.linalg.norm(action[:3])
-    return action
+    coast = (scene.block_velocity @ scene.block_velocity) / (2 * PUCK_DECELERATION)
+    if distance < coast + 0.03 or np.linalg.norm(scene.block - scene.gripper) > 0.25:
+        return np.zeros(4)
+    return _line_up(scene, direction, 0.06, 0.018, min(0.05, distance / 5) - 0.025)
 
 
 CONTROLLERS = {
@@ -74,7 +77,7 @@ def _heading(scene: Scene) -> tuple[np.ndarray, float]:
 
 
 def _line_up(
-    scene: Scene, direction: np.ndarray, gap: float, slack: float, lead: Callable[[], float]
+    scene: Scene, direction: np.ndarray, gap: float, slack: float, lead: float
 ) -> np.ndarray:
     """Get `gap` behind the block, over it if need be; once in line, drive `lead` past its centre."""
     offset = (scene.gripper - scene.block) * (1 - UP)
@@ -83,7 +86,7 @@ def _line_up(
     height = scene.gripper[2] - scene.block[2]
     behind = scene.block - gap * direction
     if along < -0.02 and aside < slack and height < 0.02:
-        return _toward(scene, scene.block + lead() * direction)
+        return _toward(scene, scene.block + lead * direction)
     if along < -0.035 and aside < 0.045:
         return _toward(scene, behind)
     clear = height > 0.04

@@ -43,6 +43,14 @@ class TaskSpec:
         return bool(np.any(flags) if self.success_at == "any" else flags[-1])
 
 
+def optional_spec(task: TaskSource | None, *parts: Any) -> TaskSpec | None:
+    """For commands that work without a task too."""
+    spec = TaskSpec(task or "", *parts)
+    if task is None and spec != TaskSpec(""):
+        raise InputError("--task-arg, --success, --success-at and --reward need --task.")
+    return None if task is None else spec
+
+
 class Step(NamedTuple):
     observation: dict[str, np.ndarray]
     row: np.ndarray
@@ -70,7 +78,7 @@ class Task:
         if isinstance(spec.success, str) and ":" in spec.success:
             self._success = import_function(spec.success)
         self._observation: dict[str, np.ndarray] = {}
-        self._steps = 0
+        self.steps = 0
         self._reported_success = False
 
     def __enter__(self) -> Self:
@@ -85,7 +93,7 @@ class Task:
             observation, _ = self.env.reset(seed=seed, **({"options": options} if options else {}))
         except Exception as error:
             raise failure(f"Resetting {self.name}", error) from error
-        self._steps, self._reported_success = 0, False
+        self.steps, self._reported_success = 0, False
         row = self._observe(observation)
         return Step(self._observation, row, 0.0, False, False, None)
 
@@ -96,13 +104,13 @@ class Task:
             reward = np.asarray(reward, np.float64).item()
         except Exception as error:
             raise failure(f"Stepping {self.name}", error) from error
-        self._steps += 1
+        self.steps += 1
         row = self._observe(observation)
         if self._reward:
             reward = self.custom_reward(before, action, self._observation)
         if not math.isfinite(reward):
-            raise InputError(f"{self.name} gave a reward of {reward} at step {self._steps}.")
-        truncated = truncated or (not self.time_limit and self._steps >= ENDLESS_LIMIT)
+            raise InputError(f"{self.name} gave a reward of {reward} at step {self.steps}.")
+        truncated = truncated or (not self.time_limit and self.steps >= ENDLESS_LIMIT)
         success = self.success_of(self._observation, info)
         self._reported_success |= success is not None
         if (terminated or truncated) and self._success and not self._reported_success:
@@ -141,7 +149,7 @@ class Task:
                 f"{self.name} gave an observation of {shapes}, but declares {self.layout.shapes}."
             ) from None
         if problem := self.layout.non_finite(row):
-            raise InputError(f"{self.name} gave {problem} at step {self._steps}.")
+            raise InputError(f"{self.name} gave {problem} at step {self.steps}.")
         return row
 
 
@@ -176,4 +184,4 @@ def _layout(space: gymnasium.Space) -> Layout:
             raise InputError(f"Observations must be arrays or dicts of arrays, not {space}.")
         return {key or PLAIN_KEY: space.shape}
 
-    return Layout(shapes(space, ""), isinstance(space, spaces.Dict))
+    return Layout(dict(sorted(shapes(space, "").items())), isinstance(space, spaces.Dict))

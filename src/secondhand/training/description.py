@@ -9,7 +9,7 @@ from typing import Any
 
 from secondhand.episodes.episode import Recording
 from secondhand.errors import InputError
-from secondhand.tasks.task import TaskSpec
+from secondhand.tasks.task import Task, TaskSpec
 from secondhand.training.recipe import Recipe
 
 PACKAGES = (
@@ -35,7 +35,7 @@ def has_fast_bfloat16() -> bool:
 
 
 def describe_run(
-    spec: TaskSpec,
+    task: Task | None,
     recipe: Recipe,
     seed: int,
     steps: int,
@@ -43,7 +43,8 @@ def describe_run(
     init: str | PathLike | None = None,
 ) -> dict[str, Any]:
     return {
-        "task": _describe_task(spec),
+        "task_name": task and task.name,
+        "task": _describe_task(task.spec) if task else {},
         "demos": [{"source": one.name, "episodes": len(one.episodes)} for one in demos],
         "init": None if init is None else fspath(init),
         "seed": seed,
@@ -69,16 +70,17 @@ def _describe_task(spec: TaskSpec) -> dict[str, Any]:
 
 def task_spec(described: dict[str, Any], **given: Any) -> TaskSpec:
     """The stored task, with each part of `given` that is not None in its place."""
-    given = {name: value for name, value in given.items() if value is not None}
-    if "task" in given and not isinstance(given["task"], str) and not callable(given["task"]):
-        given.setdefault("task_arg", {})  # an environment that is built has had its arguments
-    parts = described | given
+    parts = described | {name: value for name, value in given.items() if value is not None}
+    # Stored arguments belong to the stored task, and an environment that is built has had them.
+    if "task" not in parts:
+        raise InputError("This policy was stored without a task: name one with --task.")
+    same = parts["task"] == described.get("task") or callable(parts["task"])
+    stored, added = described.get("task_arg", {}) if same else {}, given.get("task_arg") or {}
+    parts["task_arg"] = (added or stored) if stored == IN_PYTHON else stored | added
     for name, value in parts.items():
         if isinstance(value, str) and value == IN_PYTHON:
             raise InputError(
                 f"This run's {name} was a Python object, which is not stored. Pass it again, as "
                 f"{name}=… in Python or --{name.replace('_', '-')}."
             )
-    if parts["task"] is None:
-        raise InputError("This policy was cloned without a task: name one with --task.")
     return TaskSpec(**parts)

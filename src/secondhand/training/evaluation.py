@@ -12,6 +12,7 @@ from secondhand.episodes.episode import Start
 from secondhand.policies.policy import Policy
 from secondhand.seeds import Stream, episode_seed
 from secondhand.tasks.task import Task
+from secondhand.training.recipe import Recipe
 
 Interval = tuple[float, float]
 
@@ -78,6 +79,12 @@ def outcomes(
         success = None if flags is None else task.spec.solved(flags)
         played.append(Outcome(rewards, success, steps[0].row, step.row, step.terminated))
     return played
+
+
+def final_score(task: Task, policy: Policy, recipe: Recipe, seed: int) -> Evaluation:
+    """On episodes that had no part in training or choosing."""
+    episodes = recipe.evaluation.final_episodes
+    return Evaluation.of(outcomes(task, policy, seed, Stream.FINAL_EPISODES, episodes))
 
 
 def wilson_interval(rate: float, count: int) -> Interval:

@@ -23,6 +23,8 @@ from secondhand.tasks.goals import GoalError, find_goals
 from secondhand.tasks.task import Task
 from secondhand.training import recipes
 from secondhand.training.description import has_fast_bfloat16
+from secondhand.training.evaluation import outcomes
+from secondhand.training.imitation import fitted
 from secondhand.training.recipe import Recipe, Situation
 
 logger = logging.getLogger(__name__)
@@ -31,7 +33,11 @@ REFIT_STEPS = 5000
 
 
 def settle_recipe(
-    name: str, changes: Mapping[str, Any], task: Task, has_demos: bool, earlier: Policy | None
+    name: str,
+    changes: Mapping[str, Any],
+    task: Task,
+    has_demos: bool,
+    earlier: Policy | None = None,
 ) -> Recipe:
     goals, obstacle = None, None
     try:
@@ -52,17 +58,30 @@ def settle_recipe(
         recipe = _shaped_like(earlier, recipe, changes, task)
     recipe = recipe.customised(changes, situation)
 
-    if recipe.replay.relabel and obstacle and recipe.learns_online:
+    if recipe.replay.relabel and obstacle:
         raise InputError(f"Hindsight cannot be used. {obstacle}")
-    if situation.goals and obstacle and name == "default":
+    if situation.goals and obstacle and name == "default" and "relabel" not in changes:
         logger.warning("Training without hindsight. %s", obstacle)
-    if recipe.replay.relabel and goals and goals.row_by_row:
+    if recipe.replay.relabel and name != "clone" and goals and goals.row_by_row:
         logger.warning(
             "%s gives another answer on a batch than row by row, so it is called for one row at "
             "a time, which is slower.",
             " and ".join(goals.row_by_row),
         )
     return recipe
+
+
+def recipe_without_task(changes: Mapping[str, Any], layout: Layout) -> Recipe:
+    has_goals = layout.goal_columns is not None
+    situation = Situation(
+        demos=True, goals=has_goals, task=False, fast_bfloat16=has_fast_bfloat16()
+    )
+    return recipes.named("clone", situation).customised(changes, situation)
+
+
+def rehearse(task: Task, policy: Policy) -> None:
+    """Play one episode, so that a fault in the task shows before there is a folder to clear up."""
+    outcomes(task, policy, 0, Stream.PROBES, episodes=1)
 
 
 def refuse_images(layout: Layout) -> None:
@@ -101,31 +120,6 @@ def task_interface(task: Task, recipe: Recipe, demos: Sequence[Episode]) -> Inte
     return Interface(task.layout, ActionBounds(low, high), task.name, task.control_period)
 
 
-def steps_of(episodes: Sequence[Episode], interface: Interface) -> tuple[np.ndarray, np.ndarray]:
-    """Every observation that was acted on, as rows, and its action in [-1, 1]."""
-    rows = [
-        interface.layout.flatten(
-            {key: array[: len(episode)] for key, array in episode.observations.items()},
-            (len(episode),),
-        )
-        for episode in episodes
-    ]
-    actions = [
-        interface.bounds.to_unit(episode.actions.reshape(-1, *interface.bounds.shape))
-        for episode in episodes
-    ]
-    return np.concatenate(rows), np.concatenate(actions)
-
-
-def cloned_policy(recipe: Recipe, interface: Interface, demos: Demonstrations, seed: int) -> Policy:
-    rng = generator(seed, Stream.CLONING)
-    policy = untrained_policy(recipe.networks, interface, rng)
-    if recipe.networks.normalise_inputs:
-        policy = cloning.fit_inputs(policy, steps_of(demos.episodes, interface)[0])
-    rows, actions = steps_of(demos.exemplary, interface)
-    return cloning.clone(policy, rows, actions, recipe.networks, recipe.start.clone_updates, rng)
-
-
 def carried_over(
     earlier: Policy, recipe: Recipe, interface: Interface, task: Task, seed: int
 ) -> Policy:
@@ -142,9 +136,7 @@ def carried_over(
     while sum(map(len, episodes)) < REFIT_STEPS:
         start = Start(episode_seed(seed, Stream.PROBES, len(episodes)))
         episodes.append(as_episode(play(task, act, start), start))
-    rows, actions = steps_of(episodes, interface)
-    rng = generator(seed, Stream.CLONING, 1)
-    return cloning.clone(policy, rows, actions, recipe.networks, 1000, rng)
+    return fitted(policy, episodes, recipe, generator(seed, Stream.CLONING, 1))
 
 
 def _shaped_like(earlier: Policy, recipe: Recipe, changes: Mapping[str, Any], task: Task) -> Recipe:

@@ -40,7 +40,9 @@ class EvaluationSettings(Settings):
     eval_every: int = setting(1000, "Steps between tests, or a tenth of those taken if more", low=1)
     eval_episodes: int = setting(10, "Episodes in each test", low=1)
     playoff_episodes: int = setting(40, "Episodes that choose among the finalists", low=1)
-    final_episodes: int = setting(100, "Fresh episodes behind the final figures", low=1)
+    final_episodes: int = setting(
+        100, "Fresh episodes behind the final figures", low=1, needs="task"
+    )
     checkpoint_seconds: float = setting(30.0, "Time between checkpoints")
 
 
@@ -48,6 +50,7 @@ class EvaluationSettings(Settings):
 class Situation:
     """What a recipe may know of the job. The task's name is not part of it."""
 
+    task: bool = True
     demos: bool = False
     goals: bool = False
     """Observations hold an achieved and a desired goal."""
@@ -87,6 +90,7 @@ class Recipe:
         recipe = self.but(**changes)
         values = recipe.values()
         conditions = {
+            "task": (situation.task, "a task"),
             "demos": (situation.demos, "demonstrations"),
             "goals": (situation.goals, "a goal task"),
             "unbounded": (situation.unbounded, "an infinite action bound"),
@@ -96,17 +100,13 @@ class Recipe:
         for part, field in recipe.declared():
             if field.name not in changes:
                 continue
-            if not recipe.learns_online and part in _ONLINE_PARTS:
+            if recipe.name == "clone" and part != "networks" and field.name not in _FOR_CLONING:
                 raise InputError(f"{field.name} does nothing in the clone recipe.")
             for need in field.metadata["needs"]:
                 holds, what = conditions.get(need) or (values[need], f"{need} being set")
-                if values[field.name] and not holds:
+                if not holds and (values[field.name] or field.default):  # switching off is fine
                     raise InputError(f"{field.name} does nothing without {what}.")
         return recipe
-
-    @property
-    def learns_online(self) -> bool:
-        return self.name != "clone"
 
     def declared(self) -> Iterator[tuple[str, Field]]:
         """Every setting's field, with the name of its part."""
@@ -117,4 +117,4 @@ class Recipe:
         return {f.name: getattr(getattr(self, part), f.name) for part, f in self.declared()}
 
 
-_ONLINE_PARTS = ("agent", "replay", "schedule", "exploration")
+_FOR_CLONING = ("clone_updates", "action_limit", "final_episodes")

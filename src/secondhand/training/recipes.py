@@ -91,7 +91,7 @@ def named(name: str, situation: Situation) -> Recipe:
     if name == "default":
         return default(situation)
     if name == "clone":
-        return default(situation).but("clone", clone_updates=10_000)
+        return default(situation).but("clone", clone_updates=5000)
     if name == "q-filter" and not situation.goals:
         return Q_FILTER.but(relabel=None)
     return PAPERS[name]

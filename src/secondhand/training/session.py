@@ -18,7 +18,7 @@ from secondhand.tasks.task import Task
 from secondhand.training import stored_demos
 from secondhand.training.checkpoints import Checkpoints
 from secondhand.training.description import versions
-from secondhand.training.evaluation import Evaluation, outcomes
+from secondhand.training.evaluation import final_score
 from secondhand.training.folder import RunFolder
 from secondhand.training.interrupts import stop_requests
 from secondhand.training.loop import Job, Trainer
@@ -131,10 +131,10 @@ class Session:
         best.save(folder.stored("best"))
 
         clone = Policy.load(folder.stored("clone")) if job.demos.episodes else None
-        run = Run.of(
-            final_score(job.task, best, job.recipe, job.seed),
-            clone and final_score(job.task, clone, job.recipe, job.seed),
-            run=folder.path,
+        run = Run(
+            **vars(final_score(job.task, best, job.recipe, job.seed)),
+            clone=clone and final_score(job.task, clone, job.recipe, job.seed),
+            run=str(folder.path),
             steps=trainer.steps,
             updates=trainer.updates,
             seconds=self._seconds(),
@@ -142,44 +142,11 @@ class Session:
             exact=self._exact,
         )
         save_learning_curve(folder.path / "curve.png", job.task.name, trainer.metrics, asdict(run))
-        folder.write_result(run.to_stored())
+        folder.write_result(asdict(run))
         return run
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._began, 2)
-
-
-def conclude_clone(
-    folder: RunFolder,
-    description: dict[str, Any],
-    task: Task,
-    clone: Policy,
-    recipe: Recipe,
-    began: float,
-) -> Run:
-    """A run that takes no steps: the cloned policy is its best and its last."""
-    score = final_score(task, clone, recipe, description["seed"])
-    folder.describe(description)
-    for name in ("best", "last", "clone"):
-        clone.save(folder.stored(name))
-    run = Run.of(
-        score,
-        score,
-        run=folder.path,
-        steps=0,
-        updates=recipe.start.clone_updates,
-        seconds=round(time.monotonic() - began, 2),
-        best_step=0,
-        exact=True,
-    )
-    folder.write_result(run.to_stored())
-    return run
-
-
-def final_score(task: Task, policy: Policy, recipe: Recipe, seed: int) -> Evaluation:
-    """On episodes that had no part in training or choosing."""
-    episodes = recipe.evaluation.final_episodes
-    return Evaluation.of(outcomes(task, policy, seed, Stream.FINAL_EPISODES, episodes))
 
 
 def _stored_job(folder: RunFolder, description: dict[str, Any], task: Task) -> Job:

@@ -1,0 +1,67 @@
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike
+from typing import Literal
+
+from secondhand.api.load import policy_file
+from secondhand.files.atomic import output_path
+from secondhand.policies.policy import Policy
+from secondhand.report.video import SUFFIXES, video_writer
+from secondhand.seeds import Stream
+from secondhand.settings import Assignments, assignments, whole_number
+from secondhand.tasks import viewing
+from secondhand.tasks.task import Function, Task, TaskSource
+from secondhand.training.description import task_spec
+from secondhand.training.evaluation import Evaluation, outcomes
+from secondhand.training.folder import RunFolder
+
+FILMED_EPISODES = 3
+
+
+@dataclass(frozen=True)
+class Evaluated(Evaluation):
+    video: str | None
+
+
+def evaluate(
+    run: str | PathLike,
+    *,
+    episodes: int = 100,
+    seed: int = 0,
+    video: str | PathLike | None = None,
+    task: TaskSource | None = None,
+    task_arg: Assignments = None,
+    success: Function | None = None,
+    success_at: Literal["last", "any"] | None = None,
+    reward: Function | None = None,
+) -> Evaluated:
+    """Score a run's best policy, or a policy file in its folder, on fresh episodes.
+
+    The task is the run's own, except for what is given here. A video shows the first episodes.
+    """
+    episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
+    film = None if video is None else output_path(video, *SUFFIXES)
+    path = policy_file(run)
+    policy = Policy.load(path)
+    spec = task_spec(
+        {}
+        if task and not (path.parent / "run.json").exists()
+        else RunFolder.existing(path.parent).description()["task"],
+        task=task,
+        task_arg=assignments(task_arg),
+        success=success,
+        success_at=success_at,
+        reward=reward,
+    )
+    with Task(spec, render=film is not None) as built, ExitStack() as stack:
+        policy.interface.refuse_unless_fits(built.name, built.layout, built.action_shape)
+        add_frame = film and stack.enter_context(
+            video_writer(film, viewing.frames_per_second(built))
+        )
+
+        def watch(episode: int) -> None:
+            if add_frame and episode < FILMED_EPISODES:
+                add_frame(viewing.frame(built))
+
+        played = outcomes(built, policy, seed, Stream.EVALUATE_EPISODES, episodes, watch)
+    return Evaluated(**vars(Evaluation.of(played)), video=film and str(film))

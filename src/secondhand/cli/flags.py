@@ -1,0 +1,38 @@
+"""Flags that several commands share, each described once."""
+
+from typing import Annotated, Literal
+
+from tyro.conf import Positional, UseAppendAction, arg
+
+Repeated = UseAppendAction[tuple[str, ...]]
+
+_TASK = arg(metavar="TASK", help="A Gymnasium id, or module:id for your own")
+_DEMOS = arg(metavar="DEMOS", help="A file or folder of demonstrations, or scripted:N. May repeat")
+
+Task = Annotated[Positional[str], _TASK]
+OptionalTask = Annotated[str | None, _TASK]
+Demos = Annotated[Positional[tuple[str, ...]], _DEMOS]
+DemosFlag = Annotated[Repeated, _DEMOS]
+Run = Annotated[Positional[str], arg(metavar="RUN", help="A run's folder")]
+Out = Annotated[
+    str | None, arg(metavar="RUN", help="A new folder for the run; by default under runs/")
+]
+Seed = Annotated[int, arg(metavar="N", help="One seed gives one result")]
+Set = Annotated[
+    Repeated, arg(metavar="KEY=VALUE", help="Change a setting of the recipe. May repeat")
+]
+DemoMap = Annotated[
+    Repeated, arg(metavar="KEY=NAMES", help="Select, order and rename a file's keys. May repeat")
+]
+TaskArg = Annotated[Repeated, arg(metavar="KEY=VALUE", help="Passed to gymnasium.make. May repeat")]
+Success = Annotated[
+    str | None,
+    arg(metavar="KEY|MODULE:FUNCTION", help="A key of info, or a function of (observation, info)"),
+]
+_SUCCESS_AT = arg(help="Whether success counts at an episode's last step, or at any")
+SuccessAt = Annotated[Literal["last", "any"], _SUCCESS_AT]
+OptionalSuccessAt = Annotated[Literal["last", "any"] | None, _SUCCESS_AT]
+Reward = Annotated[
+    str | None,
+    arg(metavar="MODULE:FUNCTION", help="A function of (observation, action, next_observation)"),
+]

@@ -1,0 +1,14 @@
+import numpy as np
+import pytest
+
+from secondhand.demos.rollout import demonstration_start, scripted_episode
+from secondhand.tasks.task import Task, TaskSpec
+
+
+@pytest.mark.parametrize("name", ["Reach", "Push", "Slide", "PickAndPlace"])
+def test_scripted_demonstrators_are_useful_but_sloppy(name):
+    with Task(TaskSpec(f"Fetch{name}-v4")) as task:
+        episodes = [scripted_episode(task, demonstration_start(0, index)) for index in range(60)]
+        again = scripted_episode(task, demonstration_start(0, 7))
+    assert 0.25 <= np.mean([episode.success[-1] for episode in episodes]) <= 0.75
+    assert np.array_equal(again.actions, episodes[7].actions)
