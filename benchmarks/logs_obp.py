@@ -58,7 +58,9 @@ def theirs():
         "ips": ope.InverseProbabilityWeighting(),
         "snips": ope.SelfNormalizedInverseProbabilityWeighting(),
         "dr": ope.DoublyRobust(),
-        "switch_dr": ope.SwitchDoublyRobust(tau=CLIP),
+        "switch_dr": ope.SwitchDoublyRobust(lambda_=CLIP),
+        "clipped_ips": ope.InverseProbabilityWeighting(lambda_=CLIP),
+        "cab_dr": ope.DoublyRobust(lambda_=CLIP),
         "dr_shrinkage": ope.DoublyRobustWithShrinkage(lambda_=SHRINKAGE),
     }
     resampling = {"n_bootstrap_samples": RESAMPLES, "random_state": 0}

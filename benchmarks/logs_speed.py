@@ -19,6 +19,10 @@ ROWS = {
     "1m.csv": 1_000_000,
     "5m.parquet": 5_000_000,
     "50m.parquet": 50_000_000,
+    "20k.vw": 20_000,
+    "200k.vw": 200_000,
+    "clicks-100k.parquet": 100_000,
+    "clicks-1m.parquet": 1_000_000,
 }
 COMMANDS = (
     "estimate 10k.csv --target uniform",
@@ -28,6 +32,11 @@ COMMANDS = (
     "estimate 5m.parquet --target uniform",
     "estimate 50m.parquet --target uniform",
     "estimate 50m.parquet --target uniform --estimators ips,snips --user visitor_key",
+    "estimate 20k.vw --target uniform",
+    "estimate 200k.vw --target uniform",
+    "estimate clicks-100k.parquet --target x0 --position-bias 1",
+    "estimate clicks-1m.parquet --target x0 --position-bias 1",
+    "improve clicks-1m.parquet --position-bias 1 --out ranker",
     "improve 10k.csv --out policy",
     "improve 1m.csv --out policy",
     "decide policy 1m.csv --out decisions.csv",
@@ -60,6 +69,18 @@ def write_log(path, rows):
     if path.suffix == ".csv":
         part(rows).write_csv(path)
         return
+    if path.suffix == ".vw":
+        label = pl.format("{}:{}:{} |", pl.col("action") + 1, -pl.col("reward"), "propensity")
+        features = (pl.format(f"x{one}:{{}}", f"x{one}") for one in range(6))
+        lines = part(rows).select(pl.concat_str(label, *features, "device", separator=" "))
+        lines.write_csv(path, include_header=False)
+        return
+    if "clicks" in path.name:
+        place = np.arange(rows) % 10 + 1
+        shown = part(rows).select("^x.$", query=np.arange(rows) // 10, item=place, position=place)
+        is_seen = random.random(rows) < 1 / place
+        shown.with_columns(click=(pl.col("x0") > 1) & is_seen).write_parquet(path)
+        return
     million = part(1_000_000).to_arrow()  # repeated: the cost of reading does not depend on that
     with pyarrow.parquet.ParquetWriter(path, million.schema) as writer:
         for _ in range(rows // 1_000_000):
@@ -81,10 +102,8 @@ def main(folder, word=""):
         child = subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
         assert status == 0, command
-        print(
-            f"| `{command}` | {time.perf_counter() - started:.1f} | {usage.ru_maxrss / 1024:,.0f} |",
-            flush=True,
-        )
+        seconds, megabytes = time.perf_counter() - started, usage.ru_maxrss / 1024
+        print(f"| `{command}` | {seconds:.1f} | {megabytes:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,16 @@ def test_a_column_may_turn_from_whole_numbers_to_fractions_far_down(tmp_path):
     assert frame["a"].tail(3).to_list() == [1.0, 0.5, None]
 
 
+@pytest.mark.parametrize("cells", ['"1,234.5";7', "1.234,5;7", "1\u00a0234,5;7"])
+def test_thousands_marks_are_read_where_a_cell_shows_what_they_are(tmp_path, cells):
+    assert read_text(tmp_path, f"a;b\n{cells}\n12;8\n")["a"].to_list() == [1234.5, 12]
+
+
+def test_json_as_python_writes_it_may_hold_nan(tmp_path):
+    frame = read_text(tmp_path, '{"a": NaN, "b": "1"}\n{"a": 2, "b": "2"}\n')
+    assert frame.fill_nan(None).rows() == [(None, 1), (2, 2)]
+
+
 def test_a_comma_that_could_mark_thousands_is_not_guessed(tmp_path):
     frame = read_text(tmp_path, "a;b\n1,234;1\n7;2\n")
     with pytest.raises(InputError, match="Row 1, column 'a': the value is '1,234'"):
@@ -66,6 +76,7 @@ def test_a_comma_that_could_mark_thousands_is_not_guessed(tmp_path):
         (b"a,a\n1,2\n", "2 columns are called 'a'"),
         (b"a,b\n1,2\n1,2\n1,2,3\n", "line 4: 3 fields"),
         ("a,b\n1,é\n".encode("utf-16"), "not UTF-8"),
+        (b'{"a": 1}\n{"a": 2,}\n', "line 2: not valid JSON"),
         (b"PAR1 cut short", "Could not read"),
         (gzip.compress(CLEAN.encode())[:-12], "Could not read"),
     ],

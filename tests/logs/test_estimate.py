@@ -243,7 +243,8 @@ def test_the_report_is_one_page_in_which_names_stay_text(command, tmp_path):
 def test_estimating_loads_no_heavy_library(tmp_path):
     shop_log(100).write_csv(tmp_path / "log.csv")
     script = (
-        "import sys; from secondhand.cli import main; main(['estimate', 'log.csv', '--target', 'uniform']);"
+        "import sys; from secondhand.cli import main;"
+        "main(['estimate', 'log.csv', '--target', 'uniform']);"
         "sys.exit(sorted({'jax', 'mujoco', 'sklearn', 'matplotlib'} & set(sys.modules)) or 0)"
     )
     done = subprocess.run(

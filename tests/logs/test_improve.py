@@ -46,7 +46,8 @@ def test_with_time_the_latest_rows_are_held_back_and_never_fitted():
     flipped = log.with_columns(reward=np.where(day >= 2250, 1 - log["reward"], log["reward"]))
     one, other = (improve(frame, time="day", model="linear") for frame in (log, flipped))
     assert np.array_equal(one.policy.weights["direct"], other.policy.weights["direct"])
-    assert other.value.value < 0.5 < one.value.value and "day" not in one.context
+    assert one.logged_value == pytest.approx(log.filter(day >= 2250)["reward"].mean())
+    assert other.logged_value == pytest.approx(1 - one.logged_value) and "day" not in one.context
 
 
 def test_dates_are_ordered_as_dates_or_refused():
@@ -120,10 +121,9 @@ def test_what_decide_writes_is_the_next_log(learned, command, tmp_path):
     assert out["propensity"].to_numpy() == pytest.approx(np.where(is_best, 0.6, 0.2))
     assert is_best.mean() == pytest.approx(0.6, abs=0.03)
     reward = shop_means(out)[np.arange(2000), np.searchsorted(OFFERS, out["action"])]
-    cab = estimate(out.with_columns(reward=reward), learned.file, context="age,region").estimates[
-        "cab"
-    ]
-    assert cab.value == pytest.approx(shop_value(learned.policy(NEW), NEW), abs=0.02)
+    found = estimate(out.with_columns(reward=reward), learned.file, context="age,region").estimates
+    truth = shop_value(learned.policy(NEW), NEW)
+    assert "cab" in found and found["cab_dr"].value == pytest.approx(truth, abs=0.005)
     assert "at most 0.3333" in command(*asked, "--min-probability", 0.4).refusal
     assert "is an input" in command(*asked[:-1], tmp_path / "new.csv").refusal
 

@@ -47,7 +47,7 @@ def clicks(
     if judged.grade.max() < relevant_from:
         raise InputError(f"The highest grade is {judged.grade.max():g}: lower --relevant-from.")
     users, random = Clicking(position_bias, relevant_from), np.random.default_rng(seed)
-    log = users.log(judged, users.positions(judged, random), sweeps, random)
+    log = users.log(judged, users.ranker(judged, random)(judged), sweeps, random)
     if file:
         write_table(log, file)
     queries, clicked = log["query"].n_unique(), int(log["click"].sum())

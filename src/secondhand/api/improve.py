@@ -21,6 +21,7 @@ from secondhand.logs.opening import open_log
 from secondhand.logs.policy import LogPolicy
 from secondhand.logs.results import Assessment, Bounds, Diagnostics
 from secondhand.logs.verdict import in_words
+from secondhand.report.numbers import shown
 
 MODELS = ("linear", "neural")
 LEARNING_CELLS = 20_000_000  # rows times actions
@@ -43,6 +44,7 @@ class ImproveResult:
     objective: str
     model: str
     penalty: float
+    imitation: float
     setting: float | None
     rows: int
     learning_rows: int
@@ -86,6 +88,8 @@ def improve(
     opened = open_log(log, Columns.from_keywords(columns), reward_model)
     estimator = _objective(objective, opened)
     fixed = fixed_settings([estimator.name], clip=clip, blend=blend, shrinkage=shrinkage)
+    if isinstance(opened, ClickLog) and opened.metric == "clicks":
+        raise InputError("A ranker learns by --metric dcg or rank; dcg is the nearer to clicks.")
     if len(opened.rewards) > 1:
         raise InputError("improve takes one --reward. Combine them into one column first.")
 
@@ -193,5 +197,5 @@ def _summary(found: Assessment, improved: bool) -> str:
     return (
         f"{'Found a better policy' if improved else 'Found nothing better'}. On {found.rows:,} "
         f"held-back rows it earns {found.estimates[found.recommended]}, where the logged policy "
-        f"earned {found.logged_value:.4g}. {in_words(found.difference, None)}"
+        f"earned {shown(found.logged_value)}. {in_words(found.difference, None)}"
     )

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import json
 import os
 import re
 import zlib
@@ -43,7 +44,7 @@ def read_table(source: Any) -> pl.DataFrame:
         if start.startswith(b"PAR1"):
             with _open(path) as file:
                 return _trim_names(pl.read_parquet(file))
-        if start.startswith((b"{", b"[")):
+        if start.startswith((b"{", b"[")) or "json" in "".join(path.suffixes[-2:]).lower():
             return _trim_names(_read_json(path, is_array=start.startswith(b"[")))
         return _read_delimited(path)
 
@@ -149,11 +150,14 @@ def _from_memory(source: Any) -> pl.DataFrame:
 
 
 def _trim_names(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.rename(dict(zip(frame.columns, _distinct(frame.columns), strict=True)))
+    renamed = frame.clone()
+    renamed.columns = _distinct(frame.columns)
+    return renamed
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
-    trimmed = [name.strip() for name in names]
+    # polars would take a column called * or ^a$ for a pattern.
+    trimmed = [re.sub(r"^(\*|\^.*\$)$", r"[\1]", name.strip()) for name in names]
     for name, count in Counter(trimmed).items():
         if name and count > 1:
             raise InputError(f"{count} columns are called {name!r}. Rename all but one.")
@@ -162,11 +166,28 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 def _read_json(path: Path, is_array: bool) -> pl.DataFrame:
     text = "".join(line for line in read_lines(path) if not line.isspace())
-    read = pl.read_json if is_array else pl.read_ndjson
-    frame = read(text.encode(), infer_schema_length=None)
+    try:
+        frame = (pl.read_json if is_array else pl.read_ndjson)(
+            text.encode(), infer_schema_length=None
+        )
+    except pl.exceptions.PolarsError:  # Python's parser knows NaN, and says where a fault is
+        frame = pl.from_dicts(_json_records(path, is_array), strict=False, infer_schema_length=None)
     while records := [name for name, kind in frame.schema.items() if kind == pl.Struct]:
         frame = frame.unnest(records, separator="_")  # {"target": {"a": 1}} gives target_a
-    return frame
+    return _tidy(frame, decimal_comma=False)
+
+
+def _json_records(path: Path, is_array: bool) -> list[dict[str, Any]]:
+    records = []
+    for before, text in enumerate(["".join(read_lines(path))] if is_array else read_lines(path)):
+        try:
+            records += json.loads(text if is_array else f"[{text.strip()}]")
+        except json.JSONDecodeError as error:
+            line = before + error.lineno
+            raise InputError(f"{path}, line {line}: not valid JSON ({error.msg}).") from error
+    if not (records and all(isinstance(record, dict) for record in records)):
+        raise InputError(f"{path} must hold one JSON object per row.")
+    return records
 
 
 def _read_delimited(path: Path) -> pl.DataFrame:
@@ -249,7 +270,7 @@ def _tidy(frame: pl.DataFrame, decimal_comma: bool) -> pl.DataFrame:
 def _retype(text: pl.Series, decimal_comma: bool) -> pl.Series:
     """Numbers or booleans if every cell is one, or else the text as it was."""
     first = text.head(1000).drop_nulls().str.to_lowercase()
-    if not (first.str.contains(r"^[-+.,\de]+$|^(true|false)$") | first.is_in(MISSING)).all():
+    if not (first.str.contains(r"^[-+.,\s\de]+$|^(true|false)$") | first.is_in(MISSING)).all():
         return text
     lower = text.str.to_lowercase()
     cells = lower.set(lower.is_in(MISSING).fill_null(False), None)
@@ -257,12 +278,24 @@ def _retype(text: pl.Series, decimal_comma: bool) -> pl.Series:
         return text
     if cells.drop_nulls().is_in(["true", "false"]).all():
         return cells == "true"
+    cells = _without_thousands_marks(cells)
     if decimal_comma and _has_decimal_commas(cells):
         cells = cells.str.replace(",", ".", literal=True)
     for kind in (pl.Int64, pl.Float64):
         if (parsed := cells.cast(kind, strict=False)).null_count() == cells.null_count():
             return parsed
     return text
+
+
+def _without_thousands_marks(cells: pl.Series) -> pl.Series:
+    """Only where some cell, like 1,234.5 or 1.234.567, shows what the mark is."""
+    for mark, point in ((",", r"\."), (r"\.", ","), (r"\s", "[.,]")):
+        grouped = rf"^[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+"
+        is_settled = cells.str.contains(rf"{grouped}({point}\d+|{mark}\d{{3}})$")
+        fits = ~cells.str.contains(mark) | cells.str.contains(rf"{grouped}({point}\d+)?$")
+        if is_settled.any() and fits.all():
+            return cells.str.replace_all(mark, "").str.replace(",", ".", literal=True)
+    return cells
 
 
 def _has_decimal_commas(cells: pl.Series) -> bool:

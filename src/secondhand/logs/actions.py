@@ -1,6 +1,7 @@
 """The names of a log's actions, however each file spells them."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ MOST_ACTIONS = 10_000
 
 def spelling(label: Any) -> str:
     """One spelling for one value: 2, 2.0 and " 2" agree, and so do Red and red."""
-    text = str(label).strip().casefold()
+    text = unicodedata.normalize("NFKC", str(label)).strip().casefold()
     for parse in (int, float):
         try:
             number = parse(text)

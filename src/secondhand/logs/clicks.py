@@ -145,7 +145,8 @@ class ClickLog(Log):
         if isinstance(given, str) and given.lower() == "uniform":
             return lambda frame: self.worth_by_score(np.zeros(len(frame)), frame)
         if isinstance(given, str) and (column := find_column(self.source.columns, given)):
-            self.taken.add(column)
+            if column in self.rewards:
+                raise InputError(f"{column!r} came after the ranking, so it cannot be a target.")
             return lambda frame: self._by_column(frame[column], frame)
         given = opened(given)
         if isinstance(given, pl.DataFrame):
@@ -215,15 +216,16 @@ class ClickLog(Log):
             if frame[name].has_nulls():
                 row = frame.filter(frame[name].is_null())[ROW][0]
                 raise InputError(f"Row {row}, column {name!r}: the value is missing.")
+        query = pl.col(self.query)
+        if frame[self.query].dtype == pl.String and not self.impression:
+            query = query.str.normalize("NFKC").str.to_lowercase()
         if self.impression:
             showing = pl.col(self.impression)
         else:  # the nth time that a query's position occurs belongs to its nth impression
             unshown_item = pl.when(pl.col(self.position).is_null()).then(self.item)
-            showing = pl.int_range(pl.len()).over(self.query, self.position, unshown_item)
+            showing = pl.int_range(pl.len()).over(query, self.position, unshown_item)
         frame = frame.with_columns(showing.alias(IMPRESSION))
-        frame = frame.with_columns(
-            pl.col(ROW).first().over(self.query, IMPRESSION).alias(IMPRESSION)
-        )
+        frame = frame.with_columns(pl.col(ROW).first().over(query, IMPRESSION).alias(IMPRESSION))
         repeats = frame.filter(~pl.struct(IMPRESSION, self.item).is_first_distinct())
         if len(repeats):
             raise InputError(
@@ -281,7 +283,11 @@ class ClickLog(Log):
         frame, examined = self.training.drop(IMPRESSION), self.examined(self.training)
         clicks = [self._clicks(self.training, name, examined) for name in self.rewards]
         context = choose_context(frame, self.columns, self.taken, clicks)
-        return context if context.used else Context([self.item], context.left_out, [self.item])
+        numeric = (name for name in context.used if frame[name].dtype.is_numeric())
+        if (context.used and self.columns.context) or not all(map(self.is_per_impression, numeric)):
+            return context
+        # Nothing measures the items, so all that can be learned is which ones attract.
+        return Context([*context.used, self.item], context.left_out, [self.item])
 
     def _logged_choices(self, frame: pl.DataFrame) -> np.ndarray:
         return np.nan_to_num(numbers_or_gaps(frame[self.position], frame[ROW].to_numpy()))

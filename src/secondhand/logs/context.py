@@ -115,8 +115,8 @@ def _useless(column: pl.Series) -> str | None:
         return "a time"
     if _is_named_as_id(column.name):
         return "an id"
-    if column.n_unique() < 2:
-        return "constant"
+    if known.is_empty():
+        return "empty"
     if not column.dtype.is_numeric():
         if known.head(100).cast(pl.String).str.contains(_DATE).all():
             return "a time"
@@ -131,8 +131,8 @@ def _useless(column: pl.Series) -> str | None:
 def _refuse_stray_text(column: pl.Series, rows: np.ndarray) -> None:
     """A column of measurements with a few typos would otherwise pass for categories."""
     if column.dtype == pl.String and not _is_named_as_id(column.name):
-        parsed = as_floats(column).drop_nulls()
-        if parsed.n_unique() > 10 and 0.9 * column.count() < len(parsed) < column.count():
+        numeric = column.filter(column.str.contains(r"^[-+]?\d[\d,]*(\.\d+)?$"))
+        if numeric.n_unique() > 10 and len(numeric) > 0.9 * column.count():
             numbers_or_gaps(column, rows)
 
 

@@ -14,6 +14,7 @@ from secondhand.logs.columns import ROW
 
 MOST_LEVELS = 100
 MOST_FEATURES = 1200
+_MUTED = 1e30  # the scale of a column that never varied: nothing was learned about its other values
 LIMIT = 6.0  # standard deviations: one wild value should not steer a linear model
 
 
@@ -51,7 +52,7 @@ class Feature:
         if len(known) == 0:
             return cls(name)
         is_indicator = known.min() == 0 and known.max() == 1  # a rare one would be blown up
-        scale = max(known.std(), 0.25) if is_indicator else known.std() or 1.0
+        scale = max(known.std(), 0.25) if is_indicator else known.std() or _MUTED
         return cls(name, None, float(known.mean()), float(scale), len(known) < len(values))
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from secondhand.logs.tally import Figure, Tally
+from secondhand.report.numbers import shown
 
 # Settled on simulated logs, as the least widening that restored coverage under heavy weights.
 SKEW_ALLOWANCE = 0.6
@@ -21,7 +22,7 @@ class Interval:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.4g} ({self.low:.4g} to {self.high:.4g})"
+        return f"{shown(self.value)} ({shown(self.low)} to {shown(self.high)})"
 
     @property
     def excludes_zero(self) -> bool:

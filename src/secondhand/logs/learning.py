@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,22 +21,35 @@ STEPS = 300
 LEARNING_RATE = {0: 0.1, HIDDEN_UNITS: 0.03}
 FIRST_ENTROPY_BONUS = 0.1  # in reward standard deviations
 
-Gain = Callable[[str, Any, Inputs, Any, Any, Any], Any]
-"""Of a name, the weights, the inputs, a batch, the setting, and the share of training left."""
+
+class Knobs(NamedTuple):
+    """What may vary from one fit to the next without compiling again."""
+
+    penalty: float
+    imitation: float
+    setting: float
+
+
+Gain = Callable[[str, Any, Inputs, Any, Knobs, Any], Any]
+"""Of a name, the weights, the inputs, a batch, the knobs, and the share of training left."""
 
 
 def bandit_gain(
-    name: str, weights: Any, inputs: Inputs, batch: Any, setting: Any, left: Any
+    name: str, weights: Any, inputs: Inputs, batch: Any, knobs: Knobs, left: Any
 ) -> Any:
-    """The estimator's value for a softmax policy, with a fading bonus for staying undecided.
+    """The estimator's value for a softmax policy, and two bonuses.
 
-    Without the bonus the softmax hardens around its first guess, where it has no gradient.
+    One is for staying undecided, or the softmax hardens around its first guess, where it has no
+    gradient. The other is for copying the rows that paid, which starts the policy among actions
+    that the log knows about. They fade, the second only down to `knobs.imitation`.
     """
     scores = score(weights, inputs.take(batch["row"]))
     log_target = jax.nn.log_softmax(jnp.where(batch["allowed"], scores, -1e9))
     target = jnp.exp(log_target)
-    value = ESTIMATORS[name].value(bandit_terms(target, batch), setting, batch["count"])
-    return value - left * FIRST_ENTROPY_BONUS * (target * log_target).sum(-1).mean()
+    value = ESTIMATORS[name].value(bandit_terms(target, batch), knobs.setting, batch["count"])
+    entropy = -(target * log_target).sum(-1).mean()
+    likeness = (batch["paid"] * (log_target * batch["taken"]).sum(-1)).mean()
+    return value + left * FIRST_ENTROPY_BONUS * entropy + (knobs.imitation + left**2) * likeness
 
 
 def bandit_terms(target: Any, batch: Any) -> Terms:
@@ -66,24 +79,14 @@ class Learner:
     inputs: Inputs
     batch_size: int
 
-    def fit(
-        self,
-        data: Any,
-        examples: np.ndarray,
-        hidden: int,
-        penalty: float,
-        setting: float,
-        seed: int,
-    ) -> Arrays:
+    def fit(self, data: Any, examples: np.ndarray, hidden: int, knobs: Knobs, seed: int) -> Arrays:
         """`data` are arrays with one entry per example, of which only `examples` are used."""
         random = np.random.default_rng(seed)
         passes = -(-STEPS * self.batch_size // len(examples))
         order = random.permuted(np.tile(examples, (passes, 1)), axis=1).ravel()
         batches = order[: STEPS * self.batch_size].reshape(STEPS, -1)
         first = self._initial(hidden, random)
-        fitted = _ascend(
-            self.gain, self.gain_of, first, self.inputs, data, batches, penalty, setting
-        )
+        fitted = _ascend(self.gain, self.gain_of, first, self.inputs, data, batches, knobs)
         return {name: np.asarray(array) for name, array in fitted.items()}
 
     def _initial(self, hidden: int, random: np.random.Generator) -> Arrays:
@@ -106,8 +109,7 @@ def _ascend(
     inputs: Inputs,
     data: Any,
     batches: Any,
-    penalty: Any,
-    setting: Any,
+    knobs: Knobs,
 ) -> Any:
     rate = optax.cosine_decay_schedule(LEARNING_RATE[len(weights["hidden_bias"])], STEPS)
     optimiser = optax.adam(rate)
@@ -115,7 +117,7 @@ def _ascend(
     def loss(weights: Any, examples: Any, left: Any) -> Any:
         batch = jax.tree.map(lambda array: array[examples], data)
         size = sum(jnp.sum(weights[name] ** 2) for name in ("hidden", "output", "direct"))
-        return penalty * size - gain(gain_of, weights, inputs, batch, setting, left)
+        return knobs.penalty * size - gain(gain_of, weights, inputs, batch, knobs, left)
 
     def step(carry: Any, given: Any) -> Any:
         weights, state = carry

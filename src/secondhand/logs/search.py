@@ -17,6 +17,7 @@ from secondhand.logs.clicks import IMPRESSION, ClickLog
 from secondhand.logs.estimators import ESTIMATORS, NO_LIMIT, Estimator
 from secondhand.logs.log import Log
 from secondhand.logs.policy import score
+from secondhand.logs.threshold import MODEL_DOUBT
 from secondhand.logs.tidy import TidyLog
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ HIDDEN = {"linear": 0, "neural": learning.HIDDEN_UNITS}
 class Candidate:
     model: str
     penalty: float
+    imitation: float
     setting: float | None
 
 
@@ -35,7 +37,8 @@ class Search(ABC):
     """Works on the log's `training` rows. Every objective is judged by the same estimator."""
 
     learner: learning.Learner
-    penalties: tuple[float, ...]
+    restraints: tuple[tuple[float, float], ...]
+    """Pairs of a penalty on the weights and a bonus for imitation, most cautious first."""
     example_rows: np.ndarray
     """A row of each example, where an example is a decision or an impression."""
 
@@ -48,18 +51,25 @@ class Search(ABC):
     @abstractmethod
     def judge(self, weights: Arrays, is_judged: np.ndarray) -> float: ...
 
+    def evidence(self, examples: np.ndarray) -> int:
+        return len(examples)
+
     def best(
         self, is_judged: np.ndarray, models: list[str], fixed: float | None, seed: int
     ) -> tuple[Arrays, Candidate]:
         """The winner is fitted again, on the rows that judged it too."""
         fitting = np.flatnonzero(~is_judged[self.example_rows])
         settings = self._settings(len(fitting)) if fixed is None else [min(fixed, NO_LIMIT)]
-        candidates = [Candidate(*one) for one in product(models, self.penalties, settings)]
+        candidates = [
+            Candidate(model, penalty, imitation, setting)
+            for model, (penalty, imitation), setting in product(models, self.restraints, settings)
+        ]
 
         def fit(candidate: Candidate, examples: np.ndarray) -> Arrays:
             setting, hidden = candidate.setting or 0.0, HIDDEN[candidate.model]
-            penalty = candidate.penalty / len(examples)  # a prior: more data, less pull
-            return self.learner.fit(self.data(setting), examples, hidden, penalty, setting, seed)
+            penalty = candidate.penalty / self.evidence(examples)  # a prior: more data, less pull
+            knobs = learning.Knobs(penalty, candidate.imitation, setting)
+            return self.learner.fit(self.data(setting), examples, hidden, knobs, seed)
 
         logger.info("Fitting %d candidates on %s examples", len(candidates), f"{len(fitting):,}")
         winner = max(candidates, key=lambda one: self.judge(fit(one, fitting), is_judged))
@@ -79,7 +89,7 @@ def search_for(log: Log, estimator: Estimator) -> Search:
 
 
 class PolicySearch(Search):
-    penalties = (3.0, 0.3, 0.03)
+    restraints = ((1.0, 1.0), (3.0, 0.0), (0.1, 0.0))
 
     def __init__(self, log: TidyLog, estimator: Estimator) -> None:
         super().__init__(estimator)
@@ -90,6 +100,7 @@ class PolicySearch(Search):
         reward = numbers(log.training[name], decisions.rows)
         if not (scale := reward.std()):
             raise InputError(f"Every {name} is {reward[0]:g}: there is nothing to learn from.")
+        above_worst = reward - reward.min()
         taken = decisions.action[:, None] == np.arange(len(log.actions))
         self.example_rows = np.arange(len(reward))
         self._inputs = log.encoder(log.training)
@@ -101,6 +112,7 @@ class PolicySearch(Search):
             "propensity": propensity,
             "count": log.row_weights(log.training),
             "reward": (reward - reward.mean()) / scale,
+            "paid": above_worst / above_worst.mean(),
             "predicted": (log.predictions(decisions)[name] - reward.mean()) / scale,
         } | ({"logging": logging} if estimator.needs_logging else {})
         self._on_device = jax.device_put(self._data)
@@ -117,11 +129,14 @@ class PolicySearch(Search):
         scores = np.where(rows["allowed"], score(weights, self._inputs.take(is_judged)), -np.inf)
         target = scores.argmax(1)[:, None] == np.arange(scores.shape[1])
         terms = learning.bandit_terms(target, rows)
-        return ESTIMATORS["cab_dr"].value(terms, len(self.example_rows) ** 0.5, rows["count"])
+        clip = len(self.example_rows) ** 0.5
+        # Weight that no row vouches for rests on the model, whose errors a learner seeks out.
+        unvouched = max(1 - terms.weight.clip(max=clip).mean(), 0)
+        return ESTIMATORS["cab_dr"].value(terms, clip, rows["count"]) - MODEL_DOUBT * unvouched
 
 
 class RankerSearch(Search):
-    penalties = (30.0, 3.0, 0.3)
+    restraints = ((30.0, 0.0), (2.0, 0.0), (0.1, 0.0))
 
     def __init__(self, log: ClickLog, estimator: Estimator) -> None:
         super().__init__(estimator)
@@ -156,6 +171,10 @@ class RankerSearch(Search):
             scores, self._log.training.select(IMPRESSION).filter(is_judged)
         )
         return float(worth @ (self._terms.weight * self._terms.reward)[is_judged])
+
+    def evidence(self, examples: np.ndarray) -> int:
+        """Showing a query again tells more about its items, but nothing about other queries."""
+        return self._log.training[self._log.query].gather(self.example_rows[examples]).n_unique()
 
     def _settings(self, examples: int) -> list[Any]:
         return [2.0, 8.0] if self.estimator.setting == "clip" else super()._settings(examples)

@@ -1,5 +1,6 @@
 """Logs whose truth is known: from classification data, from judgements, or from nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,9 @@ from secondhand.logs.clicks import ranks
 from secondhand.logs.columns import ROW
 from secondhand.logs.exact import World
 from secondhand.logs.letor import Judgements
+
+Ranker = Callable[[Judgements], np.ndarray]
+"""Gives each document's position."""
 
 
 def draw(probabilities: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -50,15 +54,15 @@ class Clicking:
     def attraction(self, judged: Judgements) -> np.ndarray:
         return 1.0 * (judged.grade >= self.relevant_from)
 
-    def positions(self, judged: Judgements, random: np.random.Generator) -> np.ndarray:
-        """The ranking of a weak linear ranker: one that a log has room to improve on."""
+    def ranker(self, judged: Judgements, random: np.random.Generator) -> Ranker:
+        """A weak linear ranker: one that a log has room to improve on."""
         from sklearn.linear_model import Ridge
 
         queries = np.unique(judged.query)
         known = random.permutation(queries)[: max(round(self.logger_share * len(queries)), 1)]
         few = judged[np.isin(judged.query, known)]
-        scores = Ridge().fit(few.features, few.grade).predict(judged.features)
-        return ranks(scores, pl.Series(judged.query))
+        model = Ridge().fit(few.features, few.grade)
+        return lambda shown: ranks(model.predict(shown.features), pl.Series(shown.query))
 
     def log(
         self, judged: Judgements, position: np.ndarray, sweeps: int, random: np.random.Generator

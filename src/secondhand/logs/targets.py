@@ -61,6 +61,11 @@ def _in_the_log(log: "TidyLog") -> Target:
         return lambda decisions: log.distribution(decisions, columns)
     if column := locate(log.source.columns, None, *TARGET_COLUMNS):
         return _column(column, log)
+    if stray := prefixed(log.source.columns, "target"):
+        raise InputError(
+            f"There is no target: none of {listed(list(stray.values()))} names a logged action "
+            f"({listed(log.actions.labels)}). Rename the columns, or pass --target."
+        )
     raise InputError(
         "There is no target policy to estimate. Pass --target (uniform, a file, a saved policy or "
         "a column), or add target_propensity or target_<action> columns to the log."
@@ -75,8 +80,8 @@ def _uniform(decisions: "Decisions", actions: int) -> np.ndarray:
 
 def _column(name: str, log: "TidyLog") -> Target:
     """The logged action's probability if the name says so, or else the action to take."""
-    if name == log.action:
-        raise InputError(f"{name!r} is what the logging policy drew, not a policy.")
+    if name in (log.action, *log.rewards):
+        raise InputError(f"{name!r} records what happened, so it cannot be a target.")
     log.taken.add(name)
     if name == log.propensity or any(word in name.lower() for word in ("prob", "propensity")):
         return lambda decisions: probability(

@@ -14,6 +14,7 @@ from secondhand.logs import targets as bandit_targets
 from secondhand.logs.actions import Actions
 from secondhand.logs.columns import ROW, Columns, locate, require
 from secondhand.logs.context import Balance, Context, choose_context, refuse_outcomes_as_context
+from secondhand.logs.encoding import Inputs
 from secondhand.logs.estimators import Terms
 from secondhand.logs.log import Log, Scored
 from secondhand.logs.models import CrossFitted, cross_fit_logging, cross_fit_rewards, user_keys
@@ -171,7 +172,7 @@ class TidyLog(Log):
             values = per_action(decisions.frame, given, self.actions, decisions.allowed)
             predicted[self.rewards[0]] = values
         if self._reward_models:
-            inputs = self.encoder(decisions.frame)
+            inputs = self._clues(decisions)
             for reward, model in self._reward_models.items():
                 predicted[reward] = model(inputs, decisions.keys)
         return predicted
@@ -183,6 +184,15 @@ class TidyLog(Log):
             raise InputError(
                 f"Row {decisions.rows[at]}, column {self.action!r}: the action {label!r} {problem}."
             )
+
+    def _clues(self, decisions: Decisions) -> Inputs:
+        """The context, and the logging probabilities: a good logger knows which actions pay."""
+        inputs = self.encoder(decisions.frame)
+        logging = self.logging(decisions)[1] if self.knows_logging else None
+        if logging is None:
+            return inputs
+        clue = 4 * (logging - 1 / len(self.actions))[..., None]  # about as spread as the others
+        return Inputs(inputs.context, np.concatenate([inputs.items, clue], -1, dtype=np.float32))
 
     def _refuse_uncovered(self, decisions: Decisions, columns: Mapping[str, str]) -> None:
         has_column = np.zeros(len(self.actions) + 1, bool)
@@ -232,8 +242,8 @@ class TidyLog(Log):
         to_fit = self.rewards[1:] if self._given_predictions else self.rewards
         if not to_fit:
             return {}
-        known, inputs = self.decisions(self.training), self.encoder(self.training)
-        weights = self.row_weights(self.training)
+        known = self.decisions(self.training)
+        inputs, weights = self._clues(known), self.row_weights(self.training)
         return {
             name: cross_fit_rewards(
                 self.reward_model,

@@ -49,7 +49,7 @@ def _probe(features: Mapping[str, Feature]) -> pl.DataFrame:
     columns = {
         name: random.choice([*one.levels, "unseen level"], _PROBES)
         if one.levels
-        else random.normal(one.centre, one.scale, _PROBES).astype(np.float32)
+        else random.normal(one.centre, min(one.scale, 1e9), _PROBES).astype(np.float32)
         for name, one in features.items()
     }
     return pl.DataFrame(columns or {"nothing": np.zeros(_PROBES, np.float32)})

@@ -10,6 +10,7 @@ from secondhand.logs.estimators import ESTIMATORS, NO_LIMIT
 from secondhand.logs.intervals import Interval, Spread, cautious, cautious_for_clicks, plain
 from secondhand.logs.results import Assessment, Bounds, Comparison, Diagnostics, Estimate
 from secondhand.logs.tally import HEAVIEST, Figure, Tally
+from secondhand.report.numbers import shown
 
 PREFERENCE = ("cab_dr", "dr", "snips", "dr_shrinkage", "switch_dr", "cab", "ips", "switch")
 UNBIASED = ("dr", "snips", "ips")
@@ -194,8 +195,8 @@ class Reading:
     def _unsupported(self) -> str | None:
         found = self._diagnostics
         if self.traits.is_ranking:
-            shown = "No support: the target ranks items that were not shown, so had no clicks."
-            return shown if found.unsupported > 1e-3 else None
+            unseen = "No support: the target ranks items that were not shown, so had no clicks."
+            return unseen if found.unsupported > 1e-3 else None
         # An action absent from a small log may have been possible, so a little of it is let pass.
         if found.unsupported > (1e-3 if self.traits.knows_logging else 0.05):
             return (
@@ -277,15 +278,15 @@ class Reading:
         if bounds := self._bounds:
             return (
                 f"This log cannot give one figure. If unseen outcomes stay within those seen, the "
-                f"target earns between {bounds.low:.4g} and {bounds.high:.4g} {per}."
+                f"target earns between {shown(bounds.low)} and {shown(bounds.high)} {per}."
             )
         if self.objections or difference is None:
             return "This log cannot give a figure to rely on: see the warnings."
         best = estimates[str(self.plan.leading)]
         return (
-            f"The target would earn about {best.value:.4g} {per} (95% interval {best.low:.4g} to "
-            f"{best.high:.4g}, by {self.plan.leading}). The logged policy earned "
-            f"{self._mean('logged').value:.4g}. {in_words(difference, needed)}"
+            f"The target would earn about {shown(best.value)} {per} (95% interval "
+            f"{shown(best.low)} to {shown(best.high)}, by {self.plan.leading}). The logged policy "
+            f"earned {shown(self._mean('logged').value)}. {in_words(difference, needed)}"
         )
 
 

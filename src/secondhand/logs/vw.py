@@ -125,7 +125,7 @@ class Events:
             .select(
                 "row",
                 "action",
-                name=pl.format("{}^{}", "space", name.str.replace_all("@", "_", literal=True)),
+                name=pl.format("{}^{}", "space", name.str.replace_all("[@$]", "_")),
                 value=number.fill_null(1) * pl.col("scale"),
             )
             .collect()
@@ -175,7 +175,7 @@ def _at_line(number: int) -> Iterator[None]:
         yield
     except KeyError as error:
         raise InputError(f"Line {number}: the event has no {error}.") from error
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, OverflowError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"Line {number}: {str(error).removesuffix('.')}.") from error
 
 
@@ -251,7 +251,7 @@ def _decision(record: dict[str, Any]) -> Event:
     context = record.get("c", record)
     candidates = context["_multi"]
     features = [(place, _as_text(one)) for place, one in enumerate([context, *candidates])]
-    order = record.get("a", [])
+    order = [int(action) for action in record.get("a", [])]
     first = 0 if 0 in order else 1  # some files number `a` from 0
     logging = None
     if len(order) == len(record.get("p", [])) == len(candidates):
@@ -261,7 +261,8 @@ def _decision(record: dict[str, Any]) -> Event:
         raise ValueError(f"pdrop is {dropped}; it must be at least 0 and below 1")
     label = None
     if "_label_cost" in record and not record.get("_skiplearn"):
-        taken = record["_labelindex"] + 1 if "_labelindex" in record else record["_label_action"]
+        place = record.get("_labelindex")
+        taken = int(record["_label_action"]) if place is None else int(place) + 1
         if not 1 <= taken <= len(candidates):
             raise ValueError(f"action {taken} is not among the event's {len(candidates)}")
         label = _label(taken, record["_label_cost"], record["_label_probability"])

@@ -100,7 +100,9 @@ def _bundled() -> dict[str, Problem]:
 
 def _report_default_rule(study: Study, worlds: dict[str, World]) -> None:
     errors = {
-        name: study.step(f"the default rule on {name}", partial(sampled_errors, one), one.target)
+        name: study.step(
+            f"the default rule on {name}", partial(sampled_errors, one, LOGS), one.target
+        )
         for name, one in worlds.items()
     }
     rows = [
@@ -117,7 +119,7 @@ def _report_default_rule(study: Study, worlds: dict[str, World]) -> None:
     study.claims.append(Claim(claim, None, measured, len(lost) <= 1))
 
 
-def sampled_errors(world: World, logs: int = LOGS) -> dict[str, float]:
+def sampled_errors(world: World, logs: int) -> dict[str, float]:
     """Each estimator as `estimate` runs it by default, on the same logs."""
     random = np.random.default_rng(0)
     values: dict[str, list[float]] = {"ips": [], "dr": [], "cab": [], "cab_dr": []}

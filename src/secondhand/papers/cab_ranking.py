@@ -75,7 +75,7 @@ def _generated(
 def _world(judged: Judgements) -> ClickWorld:
     """The target is fitted on every query; the relevance model, boosted trees, on a tenth."""
     relevant, queries = USERS.attraction(judged), np.unique(judged.query)
-    position = USERS.positions(judged, np.random.default_rng(0))
+    position = USERS.ranker(judged, np.random.default_rng(0))(judged)
     few = np.isin(judged.query, queries[::10])
     model = HistGradientBoostingRegressor(max_iter=30, max_depth=3, random_state=0)
     predicted = model.fit(judged.features[few], relevant[few]).predict(judged.features).clip(0, 1)
@@ -89,10 +89,12 @@ def _learn(train: Judgements, test: Judgements, sweeps: int) -> dict[str, list[f
         total = ranks(scores, pl.Series(test.query)) @ USERS.attraction(test)
         return float(total / len(np.unique(test.query)))
 
-    losses: dict[str, list[float]] = {name: [] for name in OBJECTIVES}
+    losses: dict[str, list[float]] = {name: [] for name in ("logged", *OBJECTIVES)}
     for seed in range(3):
         random = np.random.default_rng(seed)
-        log = USERS.log(train, USERS.positions(train, random), sweeps, random)
+        logger = USERS.ranker(train, random)
+        log = USERS.log(train, logger(train), sweeps, random)
+        losses["logged"].append(summed_rank(-1.0 * logger(test)))
         for name in OBJECTIVES:
             found = secondhand.improve(
                 log,

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from secondhand.report.numbers import shown
+
 Table = tuple[str, list[str], list[list[str]]]
 """A title, a header and rows."""
 
@@ -57,7 +59,7 @@ def tables(result: Any) -> Iterator[Table]:
 
 
 def _numbers(found: Any) -> list[str]:
-    return [f"{found.value:.4g}", f"{found.low:.4g} to {found.high:.4g}"]
+    return [f"{shown(found.value)}", f"{shown(found.low)} to {shown(found.high)}"]
 
 
 def _setting(found: Any) -> str:
@@ -68,7 +70,7 @@ def _overview(one: Any) -> list[str]:
     where = [one.target, one.reward, one.segment or "all", f"{one.rows:,}"]
     if one.recommended:
         return [*where, str(one.estimates[one.recommended]), str(one.difference)]
-    bounds = f"; from {one.bounds.low:.4g} to {one.bounds.high:.4g}" if one.bounds else ""
+    bounds = f"; from {shown(one.bounds.low)} to {shown(one.bounds.high)}" if one.bounds else ""
     return [*where, f"none{bounds}", one.warnings[0].partition(":")[0]]
 
 

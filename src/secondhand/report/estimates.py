@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from secondhand.report import estimate_tables, page
 from secondhand.report.figures import COLOURS, literal, panels
@@ -34,6 +35,13 @@ def write_report(result: Any, path: Path) -> None:
     page.write_page(path, f"Estimated {result.reward} under {result.target}", blocks)
 
 
+def _log_scale(panel: Axes) -> None:
+    panel.set_xscale("log")
+    panel.minorticks_off()
+    panel.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    panel.xaxis.set_major_formatter("{x:g}")
+
+
 def _estimates(panel: Axes, result: Any) -> None:
     for place, (name, found) in enumerate(result.estimates.items()):
         colour = COLOURS[name == result.recommended]
@@ -51,7 +59,7 @@ def _weights(panel: Axes, result: Any) -> None:
     if len(positive):
         edges = np.geomspace(max(positive.min(), 1e-4 * positive.max()) / 2, positive.max() * 2, 40)
         panel.hist(positive.clip(min=edges[0]), edges.tolist(), log=True)
-        panel.set_xscale("log")
+        _log_scale(panel)
     panel.set(title=f"Importance weights ({zeros:.0%} are zero)", xlabel="weight", ylabel="rows")
 
 
@@ -64,5 +72,6 @@ def _thresholds(panel: Axes, result: Any) -> None:
         chosen = result.estimates[name]
         if clip[0] <= chosen.setting <= clip[-1]:
             panel.plot(chosen.setting, chosen.value, "o", color=colour)
-    panel.set(title="Against the threshold; dots, as chosen", xlabel="M", xscale="log")
+    panel.set(title="Against the threshold; dots, as chosen", xlabel="M")
+    _log_scale(panel)
     panel.legend(frameon=False)
