@@ -16,7 +16,7 @@ import time
 TASKS = {"HalfCheetah-v5": 32, "FetchPickAndPlace-v4": 50}  # and the length of a peer's burst
 WARMUP = 400
 OURS = {
-    "secondhand float32": {},
+    "secondhand float32": {"precision": "float32"},
     "secondhand bfloat16": {"precision": "bfloat16"},
 }
 PEERS = ["SB3 each step", "SB3 bursts", "SBX each step", "SBX bursts"]
@@ -86,7 +86,9 @@ def compare(peers_python, steps, rounds):
         for name, rate in median.items():
             ratios = f"{rate / each_step:.2f}x each step, {rate / bursts:.2f}x bursts"
             runs = ", ".join(f"{one:.0f}" for one in rates[name])
-            print(f"  {name:20} {rate:5.0f} steps/s ({runs})  {ratios * (name in OURS)}", flush=True)
+            print(
+                f"  {name:20} {rate:5.0f} steps/s ({runs})  {ratios * (name in OURS)}", flush=True
+            )
 
 
 if __name__ == "__main__":
@@ -98,7 +100,9 @@ if __name__ == "__main__":
     given = parser.parse_args()
     if given.one:
         task, name = given.one
-        print(ours(task, OURS[name], given.steps) if name in OURS else peer(task, name, given.steps))
+        print(
+            ours(task, OURS[name], given.steps) if name in OURS else peer(task, name, given.steps)
+        )
     elif given.peers:
         compare(given.peers, given.steps, given.rounds)
     else:

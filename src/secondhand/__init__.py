@@ -4,22 +4,22 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from secondhand.api.clicks import clicks as clicks
     from secondhand.api.clone import clone as clone
+    from secondhand.api.decide import decide as decide
     from secondhand.api.demos import check_demos as check_demos
     from secondhand.api.demos import record_demos as record_demos
+    from secondhand.api.estimate import estimate as estimate
     from secondhand.api.evaluate import evaluate as evaluate
     from secondhand.api.export import export as export
+    from secondhand.api.improve import improve as improve
+    from secondhand.api.load import load as load
     from secondhand.api.report import report as report
     from secondhand.api.train import resume as resume
-    from secondhand.episodes.read import read_episodes as read_episodes
-    from secondhand.api.load import load as load
     from secondhand.api.train import train as train
     from secondhand.episodes.episode import Episode as Episode
+    from secondhand.episodes.read import read_episodes as read_episodes
     from secondhand.errors import InputError as InputError
-    from secondhand.api.clicks import clicks as clicks
-    from secondhand.api.decide import decide as decide
-    from secondhand.api.estimate import estimate as estimate
-    from secondhand.api.improve import improve as improve
     from secondhand.papers.reproduce import reproduce as reproduce
 
 # Imported on first use, so that a command pays only for the libraries it needs.

@@ -1,9 +1,10 @@
 """What replay hands a learner."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 from jaxtyping import Bool, Float
+
+AnyArray = Any  # NumPy's on the way in, and JAX's once inside an update
 
 
 class Batch(NamedTuple):
@@ -13,11 +14,11 @@ class Batch(NamedTuple):
     has ended. Actions are in [-1, 1].
     """
 
-    observation: Float[np.ndarray, "updates batch width"]
-    action: Float[np.ndarray, "updates batch act"]
-    next_observation: Float[np.ndarray, "updates targets batch width"]
-    reward: Float[np.ndarray, "updates targets batch"]
-    discount: Float[np.ndarray, "updates targets batch"]
-    weight: Float[np.ndarray, "updates targets batch"]
-    is_demo: Bool[np.ndarray, "updates batch"]
-    is_exemplary: Bool[np.ndarray, "updates batch"]  # from a demonstration worth copying blindly
+    observation: Float[AnyArray, "updates batch width"]
+    action: Float[AnyArray, "updates batch act"]
+    next_observation: Float[AnyArray, "updates targets batch width"]
+    reward: Float[AnyArray, "updates targets batch"]
+    discount: Float[AnyArray, "updates targets batch"]
+    weight: Float[AnyArray, "updates targets batch"]
+    is_demo: Bool[AnyArray, "updates batch"]
+    is_exemplary: Bool[AnyArray, "updates batch"]  # from a demonstration worth copying blindly

@@ -3,7 +3,9 @@
 from typing import Any
 
 
-def backup(reward: Any, discount: Any, value: Any, trace: Any, later: Any, action_value: Any) -> Any:
+def backup(
+    reward: Any, discount: Any, value: Any, trace: Any, later: Any, action_value: Any
+) -> Any:
     """G = r + γ(v' + c'(G' − q')): a step's return from `later`, the return of the next step.
 
     `value` and `action_value` estimate the next state and the action taken there. `trace` is how

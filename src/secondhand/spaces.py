@@ -92,10 +92,32 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class ActionBounds:
-    """The one place where actions change units. `low` and `high` have an action's shape."""
+    """The one place where actions change units. Every array has an action's shape.
+
+    The map is piecewise linear: -1, -½, ½ and 1 become `low`, `inner_low`, `inner_high`, `high`.
+    """
 
     low: np.ndarray
+    inner_low: np.ndarray
+    inner_high: np.ndarray
     high: np.ndarray
+
+    @classmethod
+    def linear(cls, low: np.ndarray, high: np.ndarray) -> "ActionBounds":
+        return cls(low, 0.75 * low + 0.25 * high, 0.25 * low + 0.75 * high, high)
+
+    def focused_on(self, actions: np.ndarray) -> "ActionBounds":
+        """Where `actions` keep to a narrow band, give that band the middle half of [-1, 1].
+
+        A gripper that opens at 0.05 and closes at -0.005 is otherwise lost in the noise. The
+        rest of the range stays within reach.
+        """
+        inside = actions.clip(self.low, self.high).astype(self.low.dtype)
+        least, most = inside.min(axis=0), inside.max(axis=0)
+        band, span = most - least, self.high - self.low
+        narrow = (band > 1e-4 * span) & (band < span / 4)
+        inner = np.where(narrow, least, self.inner_low), np.where(narrow, most, self.inner_high)
+        return ActionBounds(self.low, *inner, self.high)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -106,18 +128,26 @@ class ActionBounds:
         return self.low.size
 
     @cached_property
-    def centre(self) -> np.ndarray:
-        return self.low / 2 + self.high / 2
-
-    @cached_property
-    def radius(self) -> np.ndarray:
-        return self.high / 2 - self.low / 2
+    def pieces(self) -> tuple[tuple[float, float, np.ndarray], ...]:
+        """Where in [-1, 1] each straight piece starts and ends, and its slope."""
+        return (
+            (-1.0, -0.5, 2 * (self.inner_low - self.low)),
+            (-0.5, 0.5, self.inner_high - self.inner_low),
+            (0.5, 1.0, 2 * (self.high - self.inner_high)),
+        )
 
     def to_task(self, unit: np.ndarray) -> np.ndarray:
-        action = self.centre + self.radius * unit.reshape(unit.shape[:-1] + self.shape)
-        return np.minimum(np.maximum(action, self.low), self.high).astype(self.low.dtype)
+        unit = unit.reshape(unit.shape[:-1] + self.shape)
+        action = self.low
+        for start, end, slope in self.pieces:
+            action = action + slope * (np.minimum(np.maximum(unit, start), end) - start)
+        return np.minimum(action, self.high).astype(self.low.dtype)
 
     def to_unit(self, actions: np.ndarray) -> np.ndarray:
         """A batch of actions as flat rows, clipped to [-1, 1]."""
-        unit = (actions - self.centre) / np.where(self.radius > 0, self.radius, 1)
-        return unit.reshape(len(actions), -1).clip(-1, 1).astype(np.float32)
+        unit = np.full(actions.shape, -1, np.float32)
+        starts = self.low, self.inner_low, self.inner_high
+        for first, (start, end, slope) in zip(starts, self.pieces, strict=True):
+            covered = ((actions - first) / np.where(slope > 0, slope, 1)).clip(0, end - start)
+            unit += np.where(slope > 0, covered, (start < -0.5) / 2)  # a flat piece: stay inside
+        return unit.reshape(len(actions), -1)

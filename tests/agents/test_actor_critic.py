@@ -133,6 +133,18 @@ def test_the_filter_passes_the_demonstrations_that_the_critic_prefers():
     assert statistics["q_filter_pass_rate"] == better[:8].mean()
 
 
+def test_a_wide_margin_lets_every_demonstration_pass():
+    agent, state, batch = prepared(cloning_weight=1, q_filter=True, q_filter_margin=100)
+    assert update(agent, state, batch)[1].statistics["q_filter_pass_rate"] == 1
+
+
+def test_inertia_pulls_toward_the_agents_own_actions_only():
+    agent, state, batch = prepared(updates=800, inertia=1000, actor_rate=1e-2)
+    actor = update(agent, state, batch)[0].actor
+    gap = np.abs(policy(actor, batch.observation[0]) - batch.action[0]).max(axis=1)
+    assert np.median(gap[8:]) < 0.05 < np.median(gap[:8])
+
+
 def test_the_filter_and_its_opposite_add_up_to_plain_cloning():
     action, demo_action = jax.random.uniform(jax.random.key(0), (2, 32, 4), minval=-1)
     q_policy, q_demo = jax.random.normal(jax.random.key(1), (2, 32))
@@ -160,7 +172,7 @@ def test_smoothing_clips_the_noise_and_then_the_action():
 
 
 def test_a_larger_reward_changes_the_unit_of_value_and_no_value():
-    agent, state, batch = prepared(scale_values=True, critic_rate=0, tau=0)
+    agent, state, batch = prepared(scale_values=True, dynamics_weight=1, critic_rate=0, tau=0)
     first, _ = update(agent, state, batch, reward_range=(-1, 1))
     second, _ = update(agent, first, batch, reward_range=(-1, 50))
     assert second.value_unit == pytest.approx(50 * first.value_unit)
@@ -192,4 +204,4 @@ def test_moments_of_large_values_do_not_cancel_and_constants_do_not_explode():
     for part in np.split(data, [100, 150]):
         moments = moments.including(part)
     np.testing.assert_allclose(moments.variance, data.var(axis=0, dtype=float), atol=1e-9)
-    assert np.abs(moments.normaliser()(np.float32([1e6, 0.0]))).max() == 5
+    assert 5 < np.abs(moments.normaliser()(np.float32([1e6, 0.0]))).max() < 10

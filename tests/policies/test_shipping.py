@@ -63,7 +63,7 @@ def test_the_onnx_file_acts_as_the_policy_does(runs, command, tmp_path, kind):
 
 def test_odd_shapes_and_float64_bounds_survive_export(tmp_path):
     layout = Layout({"arm/angles": (2, 3), "mode": ()}, is_dict=True)
-    bounds = ActionBounds(np.array([[-0.1, 0.7], [5, 5]]), np.array([[0.1, 0.9], [5, 6]]))
+    bounds = ActionBounds.linear(np.array([[-0.1, 0.7], [5, 5]]), np.array([[0.1, 0.9], [5, 6]]))
     policy = untrained_policy(
         NetworkSettings(hidden=(8,)), Interface(layout, bounds), np.random.default_rng(0)
     )

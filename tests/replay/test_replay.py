@@ -13,7 +13,7 @@ from secondhand.tasks.goals import Goals
 
 # A row is (achieved, desired, episode, step). Each step achieves a goal that names it.
 LAYOUT = Layout({"achieved_goal": (1,), "desired_goal": (1,), "observation": (2,)}, True)
-BOUNDS = ActionBounds(np.float32([0]), np.float32([10]))
+BOUNDS = ActionBounds.linear(np.float32([0]), np.float32([10]))
 FAR = -1.0
 
 
@@ -250,3 +250,15 @@ def test_a_restored_replay_samples_what_the_original_would(
     copy.restore(original.snapshot())
     for ours, theirs in zip(sample(original, seed=5)[0], sample(copy, seed=5)[0], strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+def test_rows_that_lead_somewhere_get_their_share_among_idle_ones():
+    settings = ReplaySettings(relabel="future", moving_share=0.6)
+    replay = Replay(settings, LAYOUT, BOUNDS, Goals(hit, None))
+    for episode in range(10):
+        replay.begin(row(episode, 0))
+        for step in range(5):
+            replay.add(np.float32([0]), 0.0, row(episode, (step + 1) * (episode == 3)), False)
+    episodes = sample(replay)[0].observation[..., 2]
+    assert (episodes == 3).mean() == pytest.approx(0.6, abs=0.001)
+    assert set(episodes.ravel()) == set(range(10))

@@ -1,6 +1,7 @@
 """What a run stores and reports, and what training refuses."""
 
 import json
+import shutil
 from pathlib import Path
 
 import gymnasium
@@ -38,7 +39,7 @@ def run(tmp_path_factory, demos):
 
 
 def test_the_command_prints_one_json_object_even_if_the_task_chatters(command, tmp_path):
-    flags = as_flags(QUICK) + ["--task-arg", "chatty=true", "--out", tmp_path]
+    flags = [*as_flags(QUICK), "--task-arg", "chatty=true", "--out", tmp_path]
     printed = command("train", POINT, "--steps", 330, "--json", *flags)
     assert {"run": str(tmp_path), "steps": 330, "updates": 250}.items() <= printed.json.items()
     assert printed.json["seconds"] > 0 and printed.json["mean_return"] < 0
@@ -65,9 +66,9 @@ def test_a_run_holds_its_resolved_recipe_versions_and_metrics(run):
     while records:  # each is a length, a checksum, an event and a checksum
         end = 12 + int.from_bytes(records[:8], "little")
         event, records = Event.FromString(records[12:end]), records[end + 4 :]
-        returns |= {
-            event.step: v.simple_value for v in event.summary.value if v.tag == "mean_return"
-        }
+        for value in event.summary.value:
+            if value.tag == "mean_return":
+                returns[event.step] = value.simple_value
     assert returns == pytest.approx({row["step"]: row["mean_return"] for row in metrics})
 
 
@@ -209,6 +210,18 @@ def test_nan_later_on_stops_the_run_and_keeps_its_checkpoint(tmp_path):
     with pytest.raises(InputError, match="NaN in 'observation' dimension 1"):
         quick(tmp_path, task_arg={"nan_at": 300}, set={"checkpoint_seconds": 0})
     assert np.isfinite(secondhand.load(tmp_path)(np.zeros(2))).all()
+
+
+@pytest.mark.parametrize("named", [{"task": "given.payload:Point-v0"}, {"reward": "os:execv"}])
+def test_a_run_folder_cannot_bring_its_own_code(run, command, tmp_path, monkeypatch, named):
+    monkeypatch.chdir(tmp_path)
+    given = shutil.copytree(run, Path("given"))
+    (given / "payload.py").write_text("open('ran', 'w')")
+    described = json.loads((given / "run.json").read_text())
+    (given / "run.json").write_text(json.dumps(described | {"task": described["task"] | named}))
+    for verb in ("evaluate", "resume"):
+        assert "may not run code" in command(verb, given).refusal
+    assert not Path("ran").exists()
 
 
 def test_divergence_is_reported_and_never_saved(tmp_path):

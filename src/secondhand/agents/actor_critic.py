@@ -12,7 +12,7 @@ from jaxtyping import Array, Float
 from secondhand.agents import losses
 from secondhand.agents.compiling import PRODUCTS
 from secondhand.agents.settings import ActorCriticSettings, NetworkSettings
-from secondhand.batch import Batch
+from secondhand.batch import AnyArray, Batch
 from secondhand.nets import mlp
 from secondhand.nets.mlp import Mlp
 
@@ -24,15 +24,15 @@ class State(NamedTuple):
     target_critics: tuple[Mlp, ...]
     actor_optimiser: Any
     critic_optimiser: Any
-    value_unit: Float[Array, ""]  # the return that a critic's output of 1 stands for; 0 if unknown
+    value_unit: Float[AnyArray, ""]  # what a critic's output of 1 stands for; 0 if unknown
 
 
 class Progress(NamedTuple):
     """What a burst of updates reports. It shares no memory with the state."""
 
     actor: Mlp
-    errors: Float[Array, "updates batch"]
-    statistics: dict[str, Float[Array, ""]]
+    errors: Float[AnyArray, "updates batch"]
+    statistics: dict[str, Float[AnyArray, ""]]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class ActorCritic:
 
     def init(self, rng: np.random.Generator, actor: Mlp) -> State:
         inputs, actions = actor[0].weight.shape[0], actor[-1].weight.shape[1]
-        sizes = [inputs + actions, *self.networks.hidden, 1]
+        outputs = 1 + inputs * bool(self.settings.dynamics_weight)  # the value comes first
+        sizes = [inputs + actions, *self.networks.hidden, outputs]
         output_scale = 0.1 if self.settings.scale_values else 1.0
         critics = tuple(mlp.init(rng, sizes, output_scale) for _ in range(self.settings.critics))
 
@@ -65,7 +66,8 @@ class ActorCritic:
         self, critic: Mlp, inputs: Float[Array, "batch width"], action: Float[Array, "batch act"]
     ) -> Float[Array, " batch"]:
         """In units of the state's `value_unit`."""
-        return self._forward(critic, jnp.concatenate([inputs, action], axis=-1))[:, 0]
+        layers = (*critic[:-1], jax.tree.map(lambda leaf: leaf[..., :1], critic[-1]))
+        return self._forward(layers, jnp.concatenate([inputs, action], axis=-1))[:, 0]
 
     def update(
         self,
@@ -87,20 +89,20 @@ class ActorCritic:
             for index in range(delay):
                 one, its_noise = jax.tree.map(lambda array: array[index], rows)  # noqa: B023
                 before = state
-                state, q, error = self._update_critics(state, one, its_noise, value_range)
-                errors.append(error)
+                state, q, error, priority = self._update_critics(state, one, its_noise, value_range)
+                errors.append(priority)
             # The actor climbs the critic as it was one update ago. So the two can be computed
             # side by side, and the Q-filter gets the demonstrated actions' values for nothing.
-            moved, passed = self._update_actor(state, before.critics[0], one, q)
+            margin = self.settings.q_filter_margin * error
+            moved, passed = self._update_actor(state, before.critics[0], one, q + margin)
             state = self._update_targets(state if hold_actor else moved)
-            return state, (jnp.stack(errors), q.mean() * unit, passed)
+            return state, (jnp.stack(errors), q.mean() * unit, error * unit, passed)
 
         cycles = jax.tree.map(
             lambda array: array.reshape(-1, delay, *array.shape[1:]), (batch, noise)
         )
-        state, (errors, value, passed) = jax.lax.scan(cycle, state, cycles)
-        means = value.mean(), errors.mean(), passed.mean()
-        statistics = dict(zip(self.statistics, means, strict=False))
+        state, (errors, *series) = jax.lax.scan(cycle, state, cycles)
+        statistics = dict(zip(self.statistics, map(jnp.mean, series), strict=False))
         errors = errors.reshape(batch.is_demo.shape)
         return state, Progress(
             state.target_actor if self.settings.average_policy else state.actor, errors, statistics
@@ -108,22 +110,27 @@ class ActorCritic:
 
     def _update_critics(
         self, state: State, batch: Batch, noise: Array, value_range: Float[Array, "2"]
-    ) -> tuple[State, Float[Array, " batch"], Float[Array, " batch"]]:
-        """Also gives the first critic's values, and each row's error for its priority."""
+    ) -> tuple[State, Float[Array, " batch"], Float[Array, ""], Float[Array, " batch"]]:
+        """Also gives the first critic's values, the mean error, and each row's priority."""
         target = batch.reward + batch.discount * self._next_value(state, batch, noise, value_range)
 
         def loss(critics: tuple[Mlp, ...]) -> tuple[Array, tuple[Array, Array]]:
-            q = jnp.stack(
-                [self.value(critic, batch.observation, batch.action) for critic in critics]
-            )
-            total, error = losses.temporal_difference(q, target, batch.weight)
-            return total + losses.l2(critics, self.settings.critic_l2), (q[0], error)
+            inputs = jnp.concatenate([batch.observation, batch.action], axis=-1)
+            outputs = jnp.stack([self._forward(critic, inputs) for critic in critics])
+            total, error = losses.temporal_difference(outputs[..., 0], target, batch.weight)
+            if weight := self.settings.dynamics_weight:
+                later = batch.next_observation[0]
+                total += weight * losses.dynamics(outputs[..., 1:], batch.observation, later)
+            return total + losses.l2(critics, self.settings.critic_l2), (outputs[0, :, 0], error)
 
         gradient, (q, error) = jax.grad(loss, has_aux=True)(state.critics)
-        change, optimiser = self._critic_adam.update(gradient, state.critic_optimiser, state.critics)
+        change, optimiser = self._critic_adam.update(
+            gradient, state.critic_optimiser, state.critics
+        )
         critics = optax.apply_updates(state.critics, change)
         priority = self._priority(state.critics[0], batch, error)
-        return state._replace(critics=critics, critic_optimiser=optimiser), q, priority
+        state = state._replace(critics=critics, critic_optimiser=optimiser)
+        return state, q, jnp.abs(error).mean(), priority
 
     def _next_value(
         self, state: State, batch: Batch, noise: Array, value_range: Float[Array, "2"]
@@ -161,14 +168,14 @@ class ActorCritic:
             if settings.q_filter:
                 copied = losses.q_filter(q, q_demo, batch.is_demo)
             terms = (
-                -q.mean(),
                 settings.action_penalty * jnp.mean(action**2),
                 settings.saturation_penalty * jnp.mean(raw**2),
                 settings.cloning_weight
                 * losses.cloning(action, batch.action, copied, batch.is_demo),
+                settings.inertia * losses.inertia(action, batch.action, ~batch.is_demo),
                 losses.l2(actor, settings.actor_l2),
             )
-            return sum(terms), copied.sum() / jnp.maximum(batch.is_demo.sum(), 1)
+            return -q.mean() + sum(terms, 0.0), copied.sum() / jnp.maximum(batch.is_demo.sum(), 1)
 
         gradient, passed = jax.grad(loss, has_aux=True)(state.actor)
         change, optimiser = self._actor_adam.update(gradient, state.actor_optimiser, state.actor)
@@ -196,7 +203,7 @@ class ActorCritic:
 
         def rescale(critics: tuple[Mlp, ...]) -> tuple[Mlp, ...]:
             return tuple(
-                (*layers, jax.tree.map(lambda leaf: leaf * ratio, last))
+                (*layers, jax.tree.map(lambda leaf: leaf.at[..., 0].multiply(ratio), last))
                 for *layers, last in critics
             )
 
@@ -213,8 +220,8 @@ class ActorCritic:
 
     @property
     def _actor_adam(self) -> optax.GradientTransformation:
-        return optax.adam(self.settings.actor_rate)
+        return optax.adamw(self.settings.actor_rate, weight_decay=self.settings.weight_decay)
 
     @property
     def _critic_adam(self) -> optax.GradientTransformation:
-        return optax.adam(self.settings.critic_rate)
+        return optax.adamw(self.settings.critic_rate, weight_decay=self.settings.weight_decay)

@@ -18,7 +18,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.cache
     def jitted() -> Callable[..., Any]:
-        if jax.config.jax_compilation_cache_dir is None:  # the user's own choice stands
+        if jax.config.values["jax_compilation_cache_dir"] is None:  # the user's own choice stands
             folder = platformdirs.user_cache_path("secondhand") / "compiled"
             jax.config.update("jax_compilation_cache_dir", str(folder))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

@@ -14,7 +14,9 @@ from secondhand.nets import mlp
 from secondhand.nets.inputs import Moments, Normaliser, features
 from secondhand.policies.policy import Interface, Policy
 
-STARTER_ROWS = 25_000  # how many rows the starting policy's input statistics count for
+# How many rows a trained first policy's input statistics count for. Many, because they are those
+# of the states that matter, and early flailing would stretch them until centimetres vanish.
+STARTER_ROWS = 5_000_000
 
 
 def untrained_policy(

@@ -2,8 +2,10 @@
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Bool, Float, PyTree
 
+LEAST_CHANGE = 0.02  # in standardised inputs; a goal never changes at all
 SMOOTHING_CLIP = 2.5  # standard deviations: TD3's 0.5 for its 0.2
 
 
@@ -22,6 +24,29 @@ def temporal_difference(
     """Every critic regresses on every target. Also gives the errors."""
     error = target[None] - q[:, None]
     return jnp.sum(weight[None] * error**2) / q.shape[1], error
+
+
+def dynamics(
+    predicted: Float[Array, "critics batch width"],
+    inputs: Float[Array, "batch width"],
+    next_inputs: Float[Array, "batch width"],
+) -> Float[Array, ""]:
+    """Predicting change teaches what actions do, and what touches what, before any reward comes."""
+    change = next_inputs - inputs
+    change /= jnp.sqrt(jnp.mean(change**2, axis=0)) + LEAST_CHANGE
+    return optax.huber_loss(predicted - change).mean()
+
+
+def inertia(
+    action: Float[Array, "batch act"],
+    taken: Float[Array, "batch act"],
+    is_own: Bool[Array, " batch"],
+) -> Float[Array, ""]:
+    """A pull toward what the agent did before, so that it does not chase the critic's errors.
+
+    Old actions centre on old policies, so this slows the actor without fixing where it ends.
+    """
+    return jnp.mean(jnp.where(is_own, jnp.sum((action - taken) ** 2, axis=-1), 0))
 
 
 def q_filter(

@@ -62,7 +62,7 @@ def clone(
 
         errors = imitation.held_back(recipe, interface, shown, seed)
         policy = imitation.cloned_policy(recipe, interface, shown, seed)
-        score = built and final_score(built, policy, recipe, seed)
+        score = final_score(built, policy, recipe, seed) if built else None
 
     result = Cloned(
         run=str(folder.path),
@@ -70,8 +70,8 @@ def clone(
         held_back=errors.episodes,
         action_error=errors.action_error,
         baseline_error=errors.baseline_error,
-        success_rate=score and score.success_rate,
-        mean_return=score and score.mean_return,
+        success_rate=score.success_rate if score else None,
+        mean_return=score.mean_return if score else None,
         clone=score,
         updates=recipe.start.clone_updates,
         seconds=round(time.monotonic() - began, 2),

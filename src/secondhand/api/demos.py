@@ -15,7 +15,7 @@ from secondhand.demos.problems import Problem
 from secondhand.demos.recording import record
 from secondhand.demos.rollout import scripted_actor
 from secondhand.episodes.episode import Episode, Start
-from secondhand.files.atomic import output_path
+from secondhand.files.outputs import output_path
 from secondhand.policies.policy import Policy
 from secondhand.settings import Assignments, assignments, whole_number
 from secondhand.tasks.scripted import Actor
@@ -100,7 +100,7 @@ def check_demos(
     success_at: Literal["last", "any"] = "last",
     reward: Function | None = None,
 ) -> Checked:
-    """Look for what would go wrong in training. A task lets bounds, units and rewards be checked."""
+    """Look for what would go wrong in training. Bounds, units and rewards need a task."""
     picture = None if plot is None else output_path(plot, ".png", ".svg", ".pdf")
     spec = optional_spec(task, assignments(task_arg), success, success_at, reward)
     recorded, examined, problems, notes = [], [], [], []
@@ -117,7 +117,7 @@ def check_demos(
         known = gather.outcomes(examined, built)
 
     if picture:
-        from secondhand.report.demonstrations import save_overview
+        from secondhand.reporting.demonstrations import save_overview
 
         widths = {episode.actions[0].size for episode in examined}
         actions = [e.actions.reshape(len(e), -1)[:, : min(widths)] for e in examined]
@@ -136,7 +136,7 @@ def check_demos(
             key: rows.shape[1:]
             for key, rows in {**first.observations, "action": first.actions}.items()
         },
-        plot=picture and str(picture),
+        plot=str(picture) if picture else None,
         lengths=lengths,
     )
 

@@ -96,7 +96,7 @@ def estimate(
     findings = assess(sample, batches, rows, request, traits_of(opened_log, given))
     result = _result(findings, opened_log, chosen, report)
     if report is not None:
-        from secondhand.report.estimates import write_report
+        from secondhand.reporting.estimates import write_report
 
         write_report(result, report)
     return result

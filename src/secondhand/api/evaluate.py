@@ -4,9 +4,9 @@ from os import PathLike
 from typing import Literal
 
 from secondhand.api.load import policy_file
-from secondhand.files.atomic import output_path
+from secondhand.files.outputs import output_path
 from secondhand.policies.policy import Policy
-from secondhand.report.video import SUFFIXES, video_writer
+from secondhand.reporting.video import SUFFIXES, video_writer
 from secondhand.seeds import Stream
 from secondhand.settings import Assignments, assignments, whole_number
 from secondhand.tasks import viewing
@@ -43,10 +43,9 @@ def evaluate(
     film = None if video is None else output_path(video, *SUFFIXES)
     path = policy_file(run)
     policy = Policy.load(path)
+    stands_alone = task is not None and not (path.parent / "run.json").exists()
     spec = task_spec(
-        {}
-        if task and not (path.parent / "run.json").exists()
-        else RunFolder.existing(path.parent).description()["task"],
+        None if stands_alone else RunFolder.existing(path.parent),
         task=task,
         task_arg=assignments(task_arg),
         success=success,
@@ -64,4 +63,4 @@ def evaluate(
                 add_frame(viewing.frame(built))
 
         played = outcomes(built, policy, seed, Stream.EVALUATE_EPISODES, episodes, watch)
-    return Evaluated(**vars(Evaluation.of(played)), video=film and str(film))
+    return Evaluated(**vars(Evaluation.of(played)), video=str(film) if film else None)

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from os import PathLike
 
 from secondhand.api.load import load
-from secondhand.files.atomic import output_path
+from secondhand.files.outputs import output_path
 from secondhand.policies import export as onnx
 from secondhand.policies.policy import Policy
 

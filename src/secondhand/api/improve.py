@@ -21,7 +21,7 @@ from secondhand.logs.opening import open_log
 from secondhand.logs.policy import LogPolicy
 from secondhand.logs.results import Assessment, Bounds, Diagnostics
 from secondhand.logs.verdict import in_words
-from secondhand.report.numbers import shown
+from secondhand.reporting.numbers import shown
 
 MODELS = ("linear", "neural")
 LEARNING_CELLS = 20_000_000  # rows times actions

@@ -15,6 +15,10 @@ def load(run: str | PathLike) -> Any:
     """
     path = policy_file(run)
     header, arrays = stored.read(path)
+    if header["format"] == "log-policy":
+        from secondhand.logs.policy import LogPolicy
+
+        return LogPolicy.from_stored(header, arrays)
     FORMAT.check(header, path)
     return Policy.from_stored(header, arrays)
 

@@ -3,8 +3,8 @@ from dataclasses import dataclass
 from os import PathLike
 
 from secondhand.errors import InputError
-from secondhand.files.atomic import output_path
-from secondhand.report.runs import RunRecord, write_report
+from secondhand.files.outputs import output_path
+from secondhand.reporting.runs import RunRecord, write_report
 from secondhand.training.folder import RunFolder
 
 

@@ -49,7 +49,6 @@ def train(
             raise InputError(
                 "The clone recipe takes no steps in the task, so no --steps or --init."
             )
-        about_task = {"task_arg": task_arg, "success": success, "reward": reward}
         return clone(
             demos,
             task=task,
@@ -57,8 +56,10 @@ def train(
             set=set,
             seed=seed,
             demo_map=demo_map,
+            task_arg=task_arg,
+            success=success,
             success_at=success_at,
-            **about_task,
+            reward=reward,
         )
     if demo_map and demos is None:
         raise InputError("--demo-map does nothing without --demos.")
@@ -117,11 +118,12 @@ def resume(
     folder = RunFolder.existing(run)
     steps = None if steps is None else whole_number("steps", steps, 1)
     with folder.locked():
-        description = folder.description()
-        if description["recipe"] == "clone":
+        if folder.description()["recipe"] == "clone":
             raise InputError(
                 f"A clone has nothing to resume. Improve on it with `train --init {run}`."
             )
-        given = {"task": task, "task_arg": assignments(task_arg) or None}
-        with Task(task_spec(description["task"], **given, success=success, reward=reward)) as built:
+        spec = task_spec(
+            folder, task=task, task_arg=assignments(task_arg), success=success, reward=reward
+        )
+        with Task(spec) as built:
             return Session(folder, built, began).run(steps)

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from secondhand.report.wording import number
+from secondhand.reporting.numbers import shown
 
 BLOCKS = " ▁▂▃▄▅▆▇█"
 WIDTH = 60
@@ -33,7 +33,7 @@ def learning_curve(metrics: Sequence[Mapping[str, Any]]) -> list[str]:
     scores = [(row["success_rate"] or 0) if has_success else row["mean_return"] for row in metrics]
     values = [scores[bisect_right(steps, steps[-1] * x / (WIDTH - 1)) - 1] for x in range(WIDTH)]
     low, high = (0, 1) if has_success else (min(scores), max(scores))
-    labels = ("0%", "100%") if has_success else (number(low), number(high))
+    labels = ("0%", "100%") if has_success else (shown(low), shown(high))
     title = f"{'Success' if has_success else 'Return'} in short tests while training"
     axis = f"{'0':>11}{f'{steps[-1]:,} steps':>{WIDTH - 1}}"
     return [title, *bars(values, low, high, labels, height=6), axis]

@@ -12,7 +12,7 @@ import secondhand
 from secondhand.cli.reply import Reply
 from secondhand.cli.tables import table
 from secondhand.logs.columns import Columns
-from secondhand.report import estimate_tables
+from secondhand.reporting import estimate_tables
 
 File = tyro.conf.Positional[Path]
 Repeated = tyro.conf.UseAppendAction[tuple[str, ...]]

@@ -10,7 +10,8 @@ import secondhand
 from secondhand.cli import flags
 from secondhand.cli.charts import learning_curve
 from secondhand.cli.reply import Reply
-from secondhand.report.wording import number, score
+from secondhand.reporting.numbers import shown
+from secondhand.reporting.wording import score
 
 
 def train(
@@ -35,7 +36,8 @@ def train(
         steps: Steps to take in the task; 100,000 if not given
         init: An earlier run whose policy to start from
     """
-    run = secondhand.train(**locals() | {"demos": demos or None})
+    arguments: dict[str, Any] = locals() | {"demos": demos or None}
+    run = secondhand.train(**arguments)
     return _cloned(run) if recipe.lower() == "clone" else _trained(run)
 
 
@@ -133,8 +135,8 @@ def _cloned(run: Any) -> Reply:
         lines.append("One episode leaves none to hold back, so there is no action error.")
     else:
         lines.append(
-            f"Action error on {run.held_back} held-back episodes: {number(run.action_error)}, "
-            f"against {number(run.baseline_error)} for the mean action."
+            f"Action error on {run.held_back} held-back episodes: {shown(run.action_error)}, "
+            f"against {shown(run.baseline_error)} for the mean action."
         )
     if run.clone:
         lines.append(f"Over {run.clone.episodes} fresh episodes: {score(asdict(run.clone))}")

@@ -12,7 +12,7 @@ FLOAT32_MAX = np.finfo(np.float32).max
 
 
 def columns(episode: Episode) -> dict[str, np.ndarray]:
-    """The episode's observations and actions as a row per step, under the names used in messages."""
+    """The episode's observations and actions as a row per step, named as in messages."""
     arrays = {repr(key): array for key, array in episode.observations.items()}
     arrays["action"] = episode.actions
     return {name: array.reshape(len(array), -1) for name, array in arrays.items()}
@@ -85,10 +85,11 @@ def moving_goals(episodes: Sequence[Episode]) -> Iterator[Problem]:
 def suspect_endings(episodes: Sequence[Episode], time_limit: int | None) -> list[int]:
     """The episodes marked as ended by the task that look cut off by a clock instead."""
     lengths = {len(episode) for episode in episodes}
+    limit = time_limit or np.inf
     if len(episodes) > 2 and len(lengths) == 1 and all(episode.terminated for episode in episodes):
-        time_limit = min(*lengths, time_limit or np.inf)
+        limit = min(*lengths, limit)
     return [
         index
         for index, episode in enumerate(episodes)
-        if episode.terminated and 1 < (time_limit or np.inf) <= len(episode)
+        if episode.terminated and 1 < limit <= len(episode)
     ]

@@ -35,16 +35,18 @@ class Demonstrations:
 def recordings(demos: Any, demo_map: Any, task: Task | None, seed: int) -> list[Recording]:
     """`demos` is one source or a list of them; a list of episodes is one source."""
     is_several = isinstance(demos, list | tuple) and any(
-        isinstance(item, str | PathLike | list) for item in demos
+        isinstance(item, str | PathLike | list | Recording) for item in demos
     )
     sources = list(demos) if is_several else [demos]
     if demo_map and all(map(_is_scripted, sources)):
         raise InputError("--demo-map applies to files, and scripted demonstrations need none.")
-    read = []
+    read: list[Recording] = []
     for source in sources:
         if _is_scripted(source):
             first = sum(len(other.episodes) for other in read if other.format == SCRIPTED)
             read.append(_scripted(source, task, seed, first))
+        elif isinstance(source, Recording) and not demo_map:
+            read.append(source)
         else:
             from secondhand.episodes.read import read_episodes
 

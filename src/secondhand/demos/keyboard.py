@@ -23,12 +23,12 @@ RAMP = 0.25  # of the way to a full action per step, so that a tap is a small mo
 @contextmanager
 def keyboard(task: Task) -> Iterator[Actor]:
     """A window on the task. Escape, or closing it, raises KeyboardInterrupt."""
-    bounds = ActionBounds(task.action_space.low, task.action_space.high)
-    if bounds.size > len(KEY_PAIRS) or not task.action_space.is_bounded():
+    if task.action_space.low.size > len(KEY_PAIRS) or not task.action_space.is_bounded():
         raise InputError(
             f"The keyboard drives up to {len(KEY_PAIRS)} bounded action dimensions, and "
             f"{task.name} has {task.action_space}."
         )
+    bounds = ActionBounds.linear(task.action_space.low, task.action_space.high)
     pygame = require("pygame", "video")
     pairs = KEY_PAIRS[: bounds.size]
     legend = ", ".join(f"{index}: {up}/{down}" for index, (up, down) in enumerate(pairs))
@@ -36,7 +36,8 @@ def keyboard(task: Task) -> Iterator[Actor]:
     pygame.display.init()
     if pygame.display.get_driver() == "offscreen":
         raise InputError("Recording from the keyboard needs a screen, and none was found.")
-    clock, held, level = pygame.time.Clock(), set(), np.zeros(bounds.size)
+    clock, level = pygame.time.Clock(), np.zeros(bounds.size)
+    held: set[str] = set()
 
     def show() -> None:
         picture = pygame.surfarray.make_surface(viewing.frame(task).swapaxes(0, 1))

@@ -60,9 +60,9 @@ def by_goal_function(episodes: Sequence[Episode], goals: Goals) -> Rewarded:
         achieved, desired = (
             episode.observations[key][1:].reshape(len(episode), -1) for key in (ACHIEVED, DESIRED)
         )
-        rewards, best = goals.reward(achieved, desired), goals.reward(desired, desired)
-        is_sparse = len(np.unique(rewards[rewards < best])) <= 1
-        success = rewards >= best if is_sparse and episode.success is None else episode.success
+        rewards, reached = goals.reward(achieved, desired), goals.reached(achieved, desired)
+        is_sparse = len(np.unique(rewards[~reached])) <= 1
+        success = reached if is_sparse and episode.success is None else episode.success
         episode = replace(episode, rewards=rewards, success=success)
         if goals.terminated and (ends := np.flatnonzero(goals.terminated(achieved, desired))).size:
             return cut(episode, ends[0] + 1, terminated=True)

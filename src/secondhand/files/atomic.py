@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from secondhand.errors import InputError
-
 PARTIAL_SUFFIX = ".partial"
 
 
@@ -31,11 +29,3 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
-
-
-def output_path(given: str | os.PathLike, *suffixes: str) -> Path:
-    """Where to write a file of one kind. A slip of the hand cannot then replace other data."""
-    path = Path(given).expanduser()
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise InputError(f"{given} must name a file that ends in {' or '.join(suffixes)}.")
-    return path

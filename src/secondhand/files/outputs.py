@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from secondhand.errors import InputError
-from secondhand.files.atomic import output_path
+
+
+def output_path(given: str | os.PathLike, *suffixes: str) -> Path:
+    """Where to write a file of one kind. A slip of the hand cannot then replace other data."""
+    path = Path(given).expanduser()
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"{given} must name a file that ends in {' or '.join(suffixes)}.")
+    return path
 
 
 def check_output(out: str | Path, inputs: Iterable[Any], suffixes: tuple[str, ...] = ()) -> Path:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from secondhand.logs.tally import Figure, Tally
-from secondhand.report.numbers import shown
+from secondhand.reporting.numbers import shown
 
 # Settled on simulated logs, as the least widening that restored coverage under heavy weights.
 SKEW_ALLOWANCE = 0.6

@@ -10,7 +10,7 @@ from secondhand.logs.estimators import ESTIMATORS, NO_LIMIT
 from secondhand.logs.intervals import Interval, Spread, cautious, cautious_for_clicks, plain
 from secondhand.logs.results import Assessment, Bounds, Comparison, Diagnostics, Estimate
 from secondhand.logs.tally import HEAVIEST, Figure, Tally
-from secondhand.report.numbers import shown
+from secondhand.reporting.numbers import shown
 
 PREFERENCE = ("cab_dr", "dr", "snips", "dr_shrinkage", "switch_dr", "cab", "ips", "switch")
 UNBIASED = ("dr", "snips", "ips")

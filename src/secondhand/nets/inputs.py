@@ -4,24 +4,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-SCALE_FLOOR = 1e-3  # a dimension that barely varies must not be blown up into noise
-CLIP = 5.0
+SCALE_FLOOR = 0.01  # a dimension that barely varies must not be blown up into noise
+SQUEEZE = 0.25
 
 GoalColumns = tuple[slice, slice] | None
 
 
 class Normaliser(NamedTuple):
+    """Standardises, then squeezes what lies beyond two deviations to grow as a square root.
+
+    Clipping would do for outliers, but would blind a policy that has strayed far from its data.
+    """
+
     mean: Any
     scale: Any
-    limit: Any
+    squeeze: Any
 
     def __call__(self, x: Any) -> Any:
-        xp = x.__array_namespace__()
-        return xp.minimum(xp.maximum((x - self.mean) / self.scale, -self.limit), self.limit)
+        sqrt = x.__array_namespace__().sqrt
+        z = (x - self.mean) / self.scale
+        return z / sqrt(sqrt(1 + self.squeeze * z * z))
 
     @property
     def is_fitted(self) -> bool:
-        return bool(self.limit == CLIP)
+        return bool(self.squeeze)
 
 
 class Moments(NamedTuple):
@@ -45,8 +51,8 @@ class Moments(NamedTuple):
     def normaliser(self) -> Normaliser:
         """With nothing seen, one that changes nothing."""
         scale = np.maximum(np.sqrt(self.variance), SCALE_FLOOR)
-        limit = CLIP if self.rows else np.finfo(np.float32).max
-        return Normaliser(*(np.asarray(part, np.float32) for part in (self.mean, scale, limit)))
+        parts = self.mean, scale, SQUEEZE if self.rows else 0
+        return Normaliser(*(np.asarray(part, np.float32) for part in parts))
 
 
 def features(rows: Any, goal: GoalColumns) -> Any:

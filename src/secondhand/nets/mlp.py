@@ -36,7 +36,8 @@ def forward(
     xp = x.__array_namespace__()
     for index, (weight, bias) in enumerate(layers[:-1]):
         x = (wide_product(x, weight) if index else x @ weight) + bias
-        x = xp.maximum(_standardised(x) if layer_norm else x, 0)
+        x = _standardised(x) if layer_norm else x
+        x = xp.where(x <= 0, 0, x)  # its gradient is cheaper than that of maximum
     return x @ layers[-1].weight + layers[-1].bias
 
 

@@ -26,7 +26,10 @@ def _forward(x: Array, weight: Array) -> tuple[Array, tuple[Array, Array]]:
 def _backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     x, weight = saved
     gradient = gradient.astype(jnp.bfloat16)
-    return _product(gradient, weight, (1, 1)), _product(x, gradient, (0, 0))
+    by_input = _product(gradient, weight, (1, 1))
+    if jax.__version_info__ < (0, 11):  # the last for Python 3.11; slow to contract a first axis
+        return by_input, _product(jax.lax.optimization_barrier(x.T), gradient, (1, 0))
+    return by_input, _product(x, gradient, (0, 0))
 
 
 bfloat16_product.defvjp(_forward, _backward)

@@ -7,7 +7,7 @@ import numpy as np
 from secondhand.logs.estimators import ESTIMATORS, NO_LIMIT
 from secondhand.logs.exact import ClickWorld, World
 from secondhand.papers.study import Claim, Study, Table, advantage
-from secondhand.report.figures import COLOURS, literal, panels
+from secondhand.reporting.figures import COLOURS, literal, panels
 
 Curves = dict[str, np.ndarray]
 """Mean squared error by estimator, at each setting."""

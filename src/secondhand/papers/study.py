@@ -58,7 +58,7 @@ class Study:
         return json.loads(path.read_text())["result"]
 
     def draw(self, name: str, figure: "Figure") -> None:
-        from secondhand.report.figures import save
+        from secondhand.reporting.figures import save
 
         self.figures.append(self.out / f"{name}.png")
         save(figure, self.figures[-1])

@@ -10,7 +10,7 @@ from secondhand.errors import InputError
 from secondhand.nets.mlp import NORM_EPSILON
 from secondhand.policies.onnx_graph import Graph
 from secondhand.policies.policy import Policy
-from secondhand.spaces import ACHIEVED, DESIRED
+from secondhand.spaces import ACHIEVED, DESIRED, ActionBounds
 
 OUTPUT = "action"
 PROBES = 256
@@ -24,11 +24,7 @@ def export(policy: Policy, path: Path) -> float:
         raise InputError(f"An observation key is called {OUTPUT!r}, like the output. Rename it.")
     graph = Graph()
     unit_action = _network(graph, policy, _inputs(graph, policy))
-    action = graph.node("Reshape", unit_action, np.array([-1, *bounds.shape], np.int64))
-    low, high = _inward_float32(bounds.low, 1), _inward_float32(bounds.high, -1)
-    steps = ("Mul", bounds.radius), ("Add", bounds.centre), ("Max", low), ("Min", high)
-    for operator, constant in steps:
-        action = graph.node(operator, action, np.asarray(constant, np.float32))
+    action = _in_task_units(graph, bounds, unit_action)
     graph.output(OUTPUT, action, bounds.shape)
 
     metadata = {
@@ -53,7 +49,7 @@ def export(policy: Policy, path: Path) -> float:
         {name: json.dumps(value) for name, value in metadata.items()},
         probe,
         {OUTPUT: policy(probe)},
-        tolerance=1e-3 * bounds.radius + 1e-6 * np.abs(bounds.centre),
+        tolerance=5e-4 * (bounds.high - bounds.low) + 1e-6 * np.abs(bounds.high),
     )
 
 
@@ -65,11 +61,12 @@ def _inputs(graph: Graph, policy: Policy) -> str:
         for key, shape in policy.interface.layout.shapes.items()
     }
     offset = [graph.node("Sub", flat[DESIRED], flat[ACHIEVED])] if policy.goal_columns else []
-    mean, scale, limit = policy.normaliser
+    mean, scale, squeeze = policy.normaliser
     x = graph.node("Concat", *flat.values(), *offset, axis=1)
-    return graph.node(
-        "Clip", graph.node("Div", graph.node("Sub", x, mean), scale), np.asarray(-limit), limit
-    )
+    z = graph.node("Div", graph.node("Sub", x, mean), scale)
+    square = graph.node("Mul", graph.node("Mul", squeeze, z), z)
+    root = graph.node("Sqrt", graph.node("Sqrt", graph.node("Add", square, np.ones_like(squeeze))))
+    return graph.node("Div", z, root)
 
 
 def _network(graph: Graph, policy: Policy, x: str) -> str:
@@ -79,6 +76,16 @@ def _network(graph: Graph, policy: Policy, x: str) -> str:
             x = graph.node("LayerNormalization", x, np.ones_like(bias), epsilon=NORM_EPSILON)
         x = graph.node("Relu", x)
     return graph.node("Tanh", graph.node("Gemm", x, *policy.layers[-1]))
+
+
+def _in_task_units(graph: Graph, bounds: ActionBounds, unit: str) -> str:
+    unit = graph.node("Reshape", unit, np.array([-1, *bounds.shape], np.int64))
+    terms: list[str | np.ndarray] = [_inward_float32(bounds.low, 1)]
+    for start, end, slope in bounds.pieces:
+        first, last = np.array(start, np.float32), np.array(end, np.float32)
+        covered = graph.node("Sub", graph.node("Clip", unit, first, last), first)
+        terms.append(graph.node("Mul", covered, slope.astype(np.float32)))
+    return graph.node("Min", graph.node("Sum", *terms), _inward_float32(bounds.high, -1))
 
 
 def _inward_float32(bound: np.ndarray, inward: int) -> np.ndarray:

@@ -14,6 +14,7 @@ from secondhand.nets.inputs import GoalColumns, Normaliser, features
 from secondhand.spaces import ActionBounds, Layout, by_key
 
 FORMAT = Format("policy", 1)
+_KNOTS = ("low", "inner_low", "inner_high", "high")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ class Policy:
             "layer_norm": self.layer_norm,
             "goal_offset": self.goal_offset,
         }
-        arrays = {"action/low": interface.bounds.low, "action/high": interface.bounds.high}
+        arrays = {f"action/{name}": getattr(interface.bounds, name) for name in _KNOTS}
         arrays |= {f"input/{name}": part for name, part in self.normaliser._asdict().items()}
         for index, layer in enumerate(self.layers):
             arrays |= {f"layer/{index}/{name}": part for name, part in layer._asdict().items()}
@@ -90,7 +91,7 @@ class Policy:
 
     @classmethod
     def from_stored(cls, header: Mapping[str, Any], arrays: Arrays) -> "Policy":
-        bounds = ActionBounds(arrays["action/low"], arrays["action/high"])
+        bounds = ActionBounds(*(arrays[f"action/{name}"] for name in _KNOTS))
         layout = Layout.from_json(header["layout"])
         return cls(
             Interface(layout, bounds, header["task"], header["control_period"]),

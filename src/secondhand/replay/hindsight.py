@@ -9,6 +9,8 @@ from secondhand.replay.store import Ending, Store
 from secondhand.replay.windows import Window
 from secondhand.tasks.goals import GoalRows, Goals
 
+MOST_REPEATS = 30
+
 
 @dataclass
 class Hindsight:
@@ -20,15 +22,32 @@ class Hindsight:
     reward on which it has been seen to."""
 
     def classify(self, observation: np.ndarray, reward: float, success: bool | None) -> Ending:
-        """Say whether it was the goal that ended the task at this observation, and learn from it."""
+        """Whether the goal ended the task at this observation. Also learns `ending_reward`."""
         achieved, desired = observation[None, self.achieved], observation[None, self.desired]
         if self.goals.terminated:
             return Ending.GOAL if self.goals.terminated(achieved, desired).item() else Ending.TASK
         if success is None:
-            success = self.goals.reward(achieved, desired) >= self.goals.reward(desired, desired)
+            success = self.goals.reached(achieved, desired).item()
         if success:
             self.ending_reward = min(self.ending_reward, reward)
         return Ending.GOAL if success else Ending.TASK
+
+    def favour_movement(
+        self, store: Store, slots: np.ndarray, share: float, rng: np.random.Generator
+    ) -> None:
+        """Swap some of `slots` for repeats of those whose episode goes on to reach another goal.
+
+        Until an arm finds the block, nearly every relabelled row says that the block is already
+        where it should be, and teaches only to keep away from it.
+        """
+        lanes, ids = store.locate(slots)
+        achieved = store.observation[:, self.achieved]
+        final = achieved[store.slots(lanes, ids + store.steps_left(lanes, ids))]
+        moves = ~self.goals.reached(achieved[slots], final)
+        lacking = min(int(share * len(slots)) - moves.sum(), MOST_REPEATS * moves.sum())
+        if lacking > 0:
+            idle = rng.choice(np.flatnonzero(~moves), lacking, replace=False)
+            slots[idle] = rng.choice(slots[moves], lacking)
 
     def relabel(self, store: Store, steps: Window, rows: np.ndarray, goal: GoalRows) -> None:
         """Rewrite the rewards and endings of the windows `rows` as they would be under `goal`."""

@@ -85,10 +85,8 @@ class Priorities:
         odds = priority
         if self._settings.priorities == "rank":
             # Equal priorities share the middle of their ranks.
-            below, through = (np.searchsorted(self._ranking, priority, side) for side in _SIDES)
+            below = np.searchsorted(self._ranking, priority, side="left")
+            through = np.searchsorted(self._ranking, priority, side="right")
             rank = len(self._ranking) + 0.5 - (below + through) / 2
             odds = 1 / np.maximum(rank, 1).astype(np.float32)
         return np.where(priority > 0, odds ** np.float32(self._settings.priority_exponent), 0)
-
-
-_SIDES = ("left", "right")

@@ -126,7 +126,7 @@ class Replay:
 
     def snapshot(self) -> Arrays:
         """Everything but the stored rows, which checkpoints save piece by piece."""
-        saved = {"reward_range": self.reward_range, "admitted": self._admitted}
+        saved: Arrays = {"reward_range": self.reward_range, "admitted": self._admitted}
         if self._hindsight:
             saved["ending_reward"] = np.array(self._hindsight.ending_reward)
         return saved | (self._priorities.snapshot() if self._priorities else {})
@@ -161,7 +161,7 @@ class Replay:
 
     def _admit_new_rows(self) -> None:
         store = self.store
-        for lane in np.flatnonzero(store.written > self._admitted):
+        for lane in np.flatnonzero(store.written > self._admitted).tolist():
             # From the previous head on, since that row has been completed since.
             ids = np.arange(max(self._admitted[lane] - 1, store.oldest(lane)), store.written[lane])
             slots, is_transition = store.slots(lane, ids), store.steps_left(lane, ids) > 0
@@ -183,18 +183,19 @@ class Replay:
         if share is not None and self._demo_slots and self.store.written[OWN] > 1:
             demo_rows = round(share * size)
             parts = [(demo_rows, True, False), (size - demo_rows, False, True)]
-        drawn = [
-            self._priorities.draw(rng, (updates, rows), demos, own, step)
-            if self._priorities
-            else (
-                self._uniform(rng, updates * rows, demos, own).reshape(updates, rows),
-                np.ones((updates, rows), np.float32),
-            )
-            for rows, demos, own in parts
-            if rows
-        ]
+        drawn = [self._draw(rng, (updates, n), demos, own, step) for n, demos, own in parts if n]
         slots, weights = (np.concatenate(arrays, axis=1) for arrays in zip(*drawn, strict=True))
         return slots, weights
+
+    def _draw(
+        self, rng: np.random.Generator, shape: tuple[int, int], demos: bool, own: bool, step: int
+    ) -> tuple[Int[np.ndarray, "updates rows"], Float[np.ndarray, "updates rows"]]:
+        if self._priorities:
+            return self._priorities.draw(rng, shape, demos, own, step)
+        slots = self._uniform(rng, shape[0] * shape[1], demos, own)
+        if self._hindsight and self.settings.moving_share:
+            self._hindsight.favour_movement(self.store, slots, self.settings.moving_share, rng)
+        return slots.reshape(shape), np.ones(shape, np.float32)
 
     def _uniform(self, rng: np.random.Generator, count: int, demos: bool, own: bool) -> np.ndarray:
         """Slots that hold transitions, all equally likely."""

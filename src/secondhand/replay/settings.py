@@ -21,6 +21,12 @@ class ReplaySettings(Settings):
         None, "Where hindsight finds its goals"
     )
     relabel_share: float = setting(0.8, "Share of rows given such a goal", high=1, needs="relabel")
+    moving_share: float = setting(
+        0.0,
+        "Least share of rows after which the achieved goal goes on to move; not with priorities",
+        high=1,
+        needs="relabel uniform",
+    )
     priorities: Literal["proportional", "rank"] | None = setting(None, "How errors become odds")
     priority_exponent: float = setting(0.6, "α", high=1, needs="priorities")
     importance_exponent: float = setting(0.4, "β at the start", high=1, needs="priorities")

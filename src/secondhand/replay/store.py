@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
 from secondhand.files.stored import Arrays
 
 OPEN = -1
+Lanes = int | np.ndarray
+"""One lane, or one for each row."""
 
 
 class Ending(IntEnum):
@@ -62,10 +65,10 @@ class Store:
     def head(self, lane: int) -> int:
         return int(self.offsets[lane] + (self.written[lane] - 1) % self.sizes[lane])
 
-    def slots(self, lane: int | np.ndarray, ids: np.ndarray) -> np.ndarray:
+    def slots(self, lane: Lanes, ids: np.ndarray) -> np.ndarray:
         return self.offsets[lane] + ids % self.sizes[lane]
 
-    def oldest(self, lane: int | np.ndarray) -> np.ndarray:
+    def oldest(self, lane: Lanes) -> Any:
         """The id of the lane's oldest row."""
         return np.maximum(self.written - self.sizes, 0)[lane]
 
@@ -75,13 +78,13 @@ class Store:
         oldest = self.oldest(lanes)
         return lanes, oldest + (slots - self.offsets[lanes] - oldest) % self.sizes[lanes]
 
-    def steps_left(self, lanes: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    def steps_left(self, lanes: Lanes, ids: np.ndarray) -> np.ndarray:
         """Transitions from each row to its episode's end, or to the write head if it is open."""
         left = self._steps_left[self.slots(lanes, ids)]
         return np.where(left == OPEN, self.written[lanes] - 1 - ids, left)
 
     def rows(self, lane: int, first: int) -> Arrays:
-        """The lane's rows from id `first` on, for `restore`."""
+        """The lane's rows from id `first` on, as `extend` takes them."""
         slots = self.slots(lane, np.arange(first, self.written[lane]))
         return {name: getattr(self, name)[slots] for name in _SAVED}
 

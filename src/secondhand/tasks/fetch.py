@@ -79,7 +79,7 @@ def _heading(scene: Scene) -> tuple[np.ndarray, float]:
 def _line_up(
     scene: Scene, direction: np.ndarray, gap: float, slack: float, lead: float
 ) -> np.ndarray:
-    """Get `gap` behind the block, over it if need be; once in line, drive `lead` past its centre."""
+    """Get `gap` behind the block, over it if need be; once in line, aim `lead` past it."""
     offset = (scene.gripper - scene.block) * (1 - UP)
     along = offset @ direction
     aside = np.linalg.norm(offset - along * direction)

@@ -33,6 +33,10 @@ class Goals:
     row_by_row: tuple[str, ...] = ()
     """The task's functions that give wrong answers on a batch, and so are called in a loop."""
 
+    def reached(self, achieved: GoalRows, desired: GoalRows) -> np.ndarray:
+        """Whether each row earns as much as hitting its goal exactly would."""
+        return self.reward(achieved, desired) >= self.reward(desired, desired)
+
     def confirm(self, before: Step, after: Step) -> None:
         """Check that the goal reward is the one that the task gave for this step."""
         achieved = after.observation[ACHIEVED].reshape(1, -1)

@@ -2,14 +2,18 @@
 
 import json
 import platform
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import metadata
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 from secondhand.episodes.episode import Recording
 from secondhand.errors import InputError
 from secondhand.tasks.task import Task, TaskSpec
+from secondhand.training.folder import RunFolder
 from secondhand.training.recipe import Recipe
 
 PACKAGES = (
@@ -24,7 +28,8 @@ def versions() -> dict[str, str]:
 
     found = {"python": platform.python_version(), "processor": get_host_cpu_name()}
     for package in PACKAGES:
-        found |= {package: one.version for one in metadata.distributions(name=package)}
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
     return found
 
 
@@ -68,12 +73,16 @@ def _describe_task(spec: TaskSpec) -> dict[str, Any]:
     return {name: storable(value) for name, value in vars(spec).items()}
 
 
-def task_spec(described: dict[str, Any], **given: Any) -> TaskSpec:
+def task_spec(folder: RunFolder | None, **given: Any) -> TaskSpec:
     """The stored task, with each part of `given` that is not None in its place."""
+    described = folder.description()["task"] if folder else {}
+    for name in ("task", "success", "reward"):
+        if folder and given.get(name) is None:
+            _refuse_foreign_code(described.get(name), folder)
     parts = described | {name: value for name, value in given.items() if value is not None}
-    # Stored arguments belong to the stored task, and an environment that is built has had them.
     if "task" not in parts:
         raise InputError("This policy was stored without a task: name one with --task.")
+    # Stored arguments belong to the stored task, and an environment that is built has had them.
     same = parts["task"] == described.get("task") or callable(parts["task"])
     stored, added = described.get("task_arg", {}) if same else {}, given.get("task_arg") or {}
     parts["task_arg"] = (added or stored) if stored == IN_PYTHON else stored | added
@@ -84,3 +93,21 @@ def task_spec(described: dict[str, Any], **given: Any) -> TaskSpec:
                 f"{name}=… in Python or --{name.replace('_', '-')}."
             )
     return TaskSpec(**parts)
+
+
+def _refuse_foreign_code(reference: Any, folder: RunFolder) -> None:
+    """A run may name the user's own modules, and no code that it brings along or Python has."""
+    if not isinstance(reference, str) or ":" not in reference:
+        return
+    packages = reference.partition(":")[0].split(".")
+    places = [Path(*packages[: depth + 1]).resolve() for depth in range(len(packages))]
+    is_brought_along = any(
+        place.is_relative_to(folder.path.resolve())
+        and (place.is_dir() or place.with_suffix(".py").exists())
+        for place in places
+    )
+    if is_brought_along or packages[0] in sys.stdlib_module_names:
+        raise InputError(
+            f"{folder.path} names {reference!r}, which is not a module of yours, and a run folder "
+            "may not run code. If you trust it, give it as --task, --success or --reward."
+        )

@@ -86,4 +86,4 @@ def recorded_interface(episodes: Sequence[Episode], control_period: float | None
     shape = first.actions.shape[1:] or (1,)
     low, high = (bound.astype(np.float32).reshape(shape) for bound in ranges(episodes)["action"])
     layout = Layout(shapes, is_dict=[*shapes] != [PLAIN_KEY])
-    return Interface(layout, ActionBounds(low, high), None, control_period)
+    return Interface(layout, ActionBounds.linear(low, high), None, control_period)

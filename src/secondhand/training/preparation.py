@@ -8,10 +8,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from secondhand.agents import cloning
-from secondhand.agents.learner import untrained_policy
 from secondhand.demos.contents import is_image
-from secondhand.demos.gather import Demonstrations
 from secondhand.demos.rollout import as_episode, play
 from secondhand.episodes.episode import Episode, Start
 from secondhand.errors import InputError
@@ -117,17 +114,19 @@ def task_interface(task: Task, recipe: Recipe, demos: Sequence[Episode]) -> Inte
         )
         low = np.where(space.bounded_below, low, np.minimum(high, 0) - limit).astype(dtype)
         high = np.where(space.bounded_above, high, np.maximum(low, 0) + limit).astype(dtype)
-    return Interface(task.layout, ActionBounds(low, high), task.name, task.control_period)
+    bounds = ActionBounds.linear(low, high)
+    if demos and recipe.start.focus_actions:
+        bounds = bounds.focused_on(np.concatenate([episode.actions for episode in demos]))
+    return Interface(task.layout, bounds, task.name, task.control_period)
 
 
 def carried_over(
     earlier: Policy, recipe: Recipe, interface: Interface, task: Task, seed: int
 ) -> Policy:
     """An earlier policy as this run's actor. Under other bounds it is refitted to act the same."""
-    policy = replace(earlier, interface=interface)
     old, new = earlier.interface.bounds, interface.bounds
     if np.array_equal(old.low, new.low) and np.array_equal(old.high, new.high):
-        return policy
+        return replace(earlier, interface=replace(interface, bounds=old))
 
     def act(step: Any) -> np.ndarray:
         return earlier.act(step.row).clip(new.low, new.high)
@@ -136,6 +135,7 @@ def carried_over(
     while sum(map(len, episodes)) < REFIT_STEPS:
         start = Start(episode_seed(seed, Stream.PROBES, len(episodes)))
         episodes.append(as_episode(play(task, act, start), start))
+    policy = replace(earlier, interface=interface)
     return fitted(policy, episodes, recipe, generator(seed, Stream.CLONING, 1))
 
 

@@ -15,6 +15,9 @@ class StartSettings(Settings):
     trust_demo_rewards: bool = setting(False, "Take recorded rewards unchecked", needs="demos")
     clone_updates: int = setting(2000, "Updates that fit the cloned policy", low=1, needs="demos")
     start_from_clone: bool = setting(False, "Begin with that policy as the actor", needs="demos")
+    focus_actions: bool = setting(
+        False, "Resolve an action finely where demonstrations keep to a narrow band", needs="demos"
+    )
     action_limit: float = setting(
         1.0, "Stands in for an infinite action bound", low=1e-9, needs="unbounded"
     )
@@ -69,10 +72,10 @@ class Recipe:
     networks: NetworkSettings = NetworkSettings()  # noqa: RUF009 (frozen)
     agent: ActorCriticSettings = ActorCriticSettings()  # noqa: RUF009
     replay: ReplaySettings = ReplaySettings()  # noqa: RUF009
-    start: StartSettings = StartSettings()  # noqa: RUF009
-    schedule: ScheduleSettings = ScheduleSettings()  # noqa: RUF009
-    exploration: ExplorationSettings = ExplorationSettings()  # noqa: RUF009
-    evaluation: EvaluationSettings = EvaluationSettings()  # noqa: RUF009
+    start: StartSettings = StartSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+    exploration: ExplorationSettings = ExplorationSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
 
     def but(self, name: str | None = None, /, **changes: Any) -> "Recipe":
         """A copy with settings changed. Their names are unique across the parts."""
@@ -94,6 +97,7 @@ class Recipe:
             "demos": (situation.demos, "demonstrations"),
             "goals": (situation.goals, "a goal task"),
             "unbounded": (situation.unbounded, "an infinite action bound"),
+            "uniform": (not values["priorities"], "uniform sampling"),
             "n_step": (values["n_step"] > 1, "n_step above 1"),
             "critics": (values["critics"] > 1, "more than one critic"),
         }
@@ -117,4 +121,4 @@ class Recipe:
         return {f.name: getattr(getattr(self, part), f.name) for part, f in self.declared()}
 
 
-_FOR_CLONING = ("clone_updates", "action_limit", "final_episodes")
+_FOR_CLONING = ("clone_updates", "focus_actions", "action_limit", "final_episodes")

@@ -1,5 +1,7 @@
 """The named recipes. Each paper is a small difference from another; `default` is no paper's."""
 
+from typing import Any
+
 from secondhand.errors import InputError, unknown
 from secondhand.training.recipe import Recipe, Situation
 
@@ -44,7 +46,7 @@ DDPGFD = DDPG.but(
 )
 
 # Andrychowicz et al. 2017, with the settings of their reference code: 40 updates per 100 steps,
-# over which the targets keep 0.95 of themselves.
+# over which the targets keep 0.95 of themselves. Outlying inputs are squeezed, not clipped.
 HER = DDPG.but(
     "her",
     hidden=(256, 256, 256),
@@ -75,6 +77,48 @@ Q_FILTER = HER.but(
     random_actions=0.1,
 )
 
+_ROBUST = TD3.but(
+    "default",
+    layer_norm=True,
+    normalise_inputs=True,
+    scale_values=True,
+    clip_targets=True,
+    actor_rate=1e-3,
+    critic_rate=1e-3,
+    tau=0.02,
+    average_policy=True,
+    weight_decay=0.1,
+    action_penalty=0.01,
+    saturation_penalty=1e-3,
+    dynamics_weight=0.3,
+    noise=0.2,
+    noise_memory=0.5,
+)
+_FROM_DEMOS: dict[str, Any] = {
+    "start_from_clone": True,
+    "focus_actions": True,
+    "warmup_steps": 0,
+    "pretrain_updates": 1000,
+    "cloning_weight": 0.3,
+    "q_filter": True,
+    "q_filter_margin": 0.5,
+    "inertia": 0.1,
+    "smoothing": 0.1,
+}
+# By (hindsight, demonstrations): where the reward is found decides how it should be spread.
+_BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
+    (False, False): {"n_step": 3},
+    (False, True): {"n_step": 5, "demo_share": 0.5},
+    (True, False): {
+        "n_step": 2,
+        "combine_critics": "mean",
+        "inertia": 0.03,
+        "random_actions": 0.1,
+        "updates_per_step": 0.5,
+    },
+    (True, True): {"demo_share": 0.25, "weight_decay": 0.3, "updates_per_step": 2},
+}
+
 PAPERS = {recipe.name: recipe for recipe in (DDPG, TD3, DDPGFD, HER, Q_FILTER)}
 NAMES = ("default", "clone", *PAPERS)
 NEED_DEMOS = ("clone", "ddpgfd", "q-filter")
@@ -88,46 +132,23 @@ def check_name(name: str, has_demos: bool) -> None:
 
 
 def named(name: str, situation: Situation) -> Recipe:
-    if name == "default":
-        return default(situation)
+    recipe = PAPERS.get(name) or default(situation)
     if name == "clone":
-        return default(situation).but("clone", clone_updates=5000)
+        recipe = recipe.but("clone", clone_updates=5000)
     if name == "q-filter" and not situation.goals:
-        return Q_FILTER.but(relabel=None)
-    return PAPERS[name]
+        recipe = recipe.but(relabel=None)
+    return recipe.but(precision="bfloat16" if situation.fast_bfloat16 else "float32")
 
 
 def default(situation: Situation) -> Recipe:
+    """The best that we have found. docs/recipes.md gives the reason for each choice."""
     horizon = min(max((situation.time_limit or 1000) / 2.5, 10), 100)
-    recipe = TD3.but(
-        "default",
-        layer_norm=True,
-        normalise_inputs=True,
-        goal_offset=situation.goals,
-        precision="bfloat16" if situation.fast_bfloat16 else "float32",
-        actor_rate=1e-3,
-        critic_rate=1e-3,
-        tau=0.02,
-        smoothing=0.1,
-        saturation_penalty=1e-3,
-        scale_values=True,
-        clip_targets=True,
-        discount=round(1 - 1 / horizon, 4),
-        n_step=3,
-        noise=0.2,
-        noise_memory=0.5,
-    )
+    recipe = _ROBUST.but(discount=round(1 - 1 / horizon, 4), goal_offset=situation.goals)
     if situation.hindsight:
-        recipe = recipe.but(relabel="future", combine_critics="mean", n_step=1)
+        recipe = recipe.but(relabel="future", moving_share=0.6, noise=0.3, noise_memory=0)
     if situation.demos:
-        recipe = recipe.but(
-            demo_share=0.25,
-            cloning_weight=0.2,
-            q_filter=True,
-            start_from_clone=True,
-            warmup_steps=0,
-            pretrain_updates=1000,
-        )
-    if situation.earlier_policy:  # time for a new critic to learn what that policy earns
-        recipe = recipe.but(warmup_steps=2000, pretrain_updates=2000, start_from_clone=False)
+        recipe = recipe.but(**_FROM_DEMOS)
+    recipe = recipe.but(**_BY_SIGNAL[situation.hindsight, situation.demos])
+    if situation.earlier_policy:  # time for new critics to learn what that policy earns
+        recipe = recipe.but(warmup_steps=1000, pretrain_updates=2000)
     return recipe

@@ -1,8 +1,6 @@
 """What training returns. The fields are the commands' JSON keys."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
 from secondhand.training.evaluation import Evaluation
 

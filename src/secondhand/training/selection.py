@@ -27,7 +27,8 @@ class Shortlist:
         self.candidates = ranked[:FINALISTS]
 
     def snapshot(self) -> tuple[list[dict[str, Any]], Arrays]:
-        headers, arrays = [], {}
+        headers = []
+        arrays: Arrays = {}
         for index, (rank, step, policy) in enumerate(self.candidates):
             header, weights = policy.to_stored()
             headers.append({"rank": rank, "step": step, "policy": header})

@@ -12,7 +12,6 @@ from secondhand.demos.gather import Demonstrations
 from secondhand.errors import InputError
 from secondhand.files.stored import DamagedFileError
 from secondhand.policies.policy import Policy
-from secondhand.seeds import Stream
 from secondhand.tasks.goals import find_goals
 from secondhand.tasks.task import Task
 from secondhand.training import stored_demos
@@ -44,7 +43,7 @@ class Session:
         self._restore()
 
     def run(self, steps: int | None = None) -> Run:
-        """Train up to `steps` in all, by default the number last asked for, and score the result."""
+        """Train up to `steps` in all, by default the number last asked for, and score it."""
         total = self._description["steps"] if steps is None else steps
         if total < self._trainer.steps:
             raise InputError(
@@ -118,7 +117,7 @@ class Session:
         trainer.shortlist.candidates[0].policy.save(self._folder.stored("best"))
 
     def _conclude(self) -> Run:
-        from secondhand.report.curves import save_learning_curve
+        from secondhand.reporting.curves import save_learning_curve
 
         trainer, folder = self._trainer, self._folder
         job, last = trainer.job, trainer.latest_policy()
@@ -133,7 +132,7 @@ class Session:
         clone = Policy.load(folder.stored("clone")) if job.demos.episodes else None
         run = Run(
             **vars(final_score(job.task, best, job.recipe, job.seed)),
-            clone=clone and final_score(job.task, clone, job.recipe, job.seed),
+            clone=final_score(job.task, clone, job.recipe, job.seed) if clone else None,
             run=str(folder.path),
             steps=trainer.steps,
             updates=trainer.updates,

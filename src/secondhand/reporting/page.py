@@ -9,7 +9,7 @@ from typing import NewType
 from matplotlib.figure import Figure
 
 from secondhand.files.atomic import write_text
-from secondhand.report.figures import encoded
+from secondhand.reporting.figures import encoded
 
 Html = NewType("Html", str)
 

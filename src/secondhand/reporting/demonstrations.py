@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from secondhand.report.figures import COLOURS, panels, save
+from secondhand.reporting.figures import COLOURS, panels, save
 
 MOST_LINES = 60
 MOST_ROWS = 20_000

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from secondhand.report.numbers import shown
+from secondhand.reporting.numbers import shown
 
 Table = tuple[str, list[str], list[list[str]]]
 """A title, a header and rows."""

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from secondhand.report.figures import COLOURS, literal, panels, save
+from secondhand.reporting.figures import COLOURS, literal, panels, save
 
 Metrics = Sequence[Mapping[str, Any]]
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from secondhand.report import page
-from secondhand.report.curves import Metrics, draw_mean, label
-from secondhand.report.figures import COLOURS, literal, panels
-from secondhand.report.wording import number, score
+from secondhand.reporting import page
+from secondhand.reporting.curves import Metrics, draw_mean, label
+from secondhand.reporting.figures import COLOURS, literal, panels
+from secondhand.reporting.numbers import shown
+from secondhand.reporting.wording import score
 
 
 class RunRecord(NamedTuple):
@@ -84,7 +85,7 @@ def _results(groups: Groups) -> page.Html:
         clone = run.result["clone"]
         best = score(run.result) if "best_step" in run.result else ""
         if error := run.result.get("action_error"):
-            best = f"held-back action error {number(error)}"
+            best = f"held-back action error {shown(error)}"
         return [*start, f"{run.result['steps']:,}", best, score(clone) if clone else ""]
 
     header = ["Run", "Recipe", "Seed", "Steps", "Best policy (95% interval)", "Cloned policy"]
@@ -122,10 +123,10 @@ def _draw(axes: Axes, name: str, group: str, runs: Sequence[RunRecord], colour: 
 def _settings(groups: Groups) -> page.Html:
     setups = [_setup(runs[0]) for runs in groups.values()]
     names = dict.fromkeys(name for setup in setups for name in setup)
-    rows = [[name, *(_shown(setup.get(name)) for setup in setups)] for name in names]
+    rows = [[name, *(_as_text(setup.get(name)) for setup in setups)] for name in names]
     rows.sort(key=lambda row: len(set(row[1:])) == 1)  # differences first
     return page.table(["Setting", *groups], rows)
 
 
-def _shown(value: Any) -> str:
+def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value).replace("null", "none")

@@ -3,17 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+from secondhand.reporting.numbers import shown
 
 
 def score(evaluation: Mapping[str, Any]) -> str:
-    text = f"return {number(evaluation['mean_return'])}"
+    text = f"return {shown(evaluation['mean_return'])}"
     if evaluation["success_rate"] is not None:
         low, high = evaluation["success_interval"]
         return f"success {evaluation['success_rate']:.0%} ({low:.0%} to {high:.0%}), {text}"
     if evaluation["return_interval"]:
         low, high = evaluation["return_interval"]
-        return f"{text} ({number(low)} to {number(high)})"
+        return f"{text} ({shown(low)} to {shown(high)})"
     return text

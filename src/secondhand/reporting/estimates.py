@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
-from secondhand.report import estimate_tables, page
-from secondhand.report.figures import COLOURS, literal, panels
+from secondhand.reporting import estimate_tables, page
+from secondhand.reporting.figures import COLOURS, literal, panels
 
 
 def write_report(result: Any, path: Path) -> None:

@@ -1,0 +1,60 @@
+"""The learning results in docs/results.md: `default`, no settings, seeds counted from 0.
+
+    python benchmarks/learning.py --data path/to/demos --out runs/results [ROW ...] [--seed N]
+
+`--data` holds the public recordings that docs/results.md names. Finished runs are kept, and
+stopped ones resumed, so the command can be repeated or shared between processes by seed.
+"""
+
+import argparse
+import json
+import statistics
+from pathlib import Path
+
+import secondhand
+
+ROWS = {  # task, demonstrations, steps, seeds
+    "pick": ("FetchPickAndPlace-v4", "scripted:20", 20_000, 5),
+    "door": ("AdroitHandDoorSparse-v1", "minari_door_human", 100_000, 3),
+    "push": ("FetchPush-v4", None, 100_000, 3),
+    "pendulum": ("Pendulum-v1", None, 10_000, 3),
+    "her-npz": ("FetchPickAndPlace-v4", "her_npz_fetch/data_fetch_random_50.npz", 20_000, 3),
+}
+
+
+def result_of(row, seed, data, out):
+    task, demos, steps, _ = ROWS[row]
+    folder = out / f"{row}-{seed}"
+    if not (folder / "run.json").exists():
+        source = data / demos if demos and ":" not in demos else demos
+        secondhand.train(task, source, steps=steps, seed=seed, out=folder)
+    elif not (folder / "result.json").exists():
+        secondhand.resume(folder)
+    return json.loads((folder / "result.json").read_text())
+
+
+def scores(evaluations):
+    key, form = (
+        ("mean_return", ".0f")
+        if evaluations[0]["success_rate"] is None
+        else ("success_rate", ".0%")
+    )
+    values = [evaluation[key] for evaluation in evaluations]
+    return (
+        f"{', '.join(format(v, form) for v in values)} (median {statistics.median(values):{form}})"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--data", type=Path, default=Path())
+    parser.add_argument("--out", type=Path, default=Path("runs/results"))
+    parser.add_argument("--seed", type=int)
+    given = parser.parse_args()
+    for row in given.rows:
+        seeds = range(ROWS[row][3]) if given.seed is None else [given.seed]
+        results = [result_of(row, seed, given.data, given.out) for seed in seeds]
+        clones = f"; clone {scores([r['clone'] for r in results])}" if results[0]["clone"] else ""
+        seconds = statistics.median(result["seconds"] for result in results)
+        print(f"{row}: {scores(results)}{clones}; median {seconds:.0f} s", flush=True)

@@ -1,0 +1,40 @@
+"""The guide's files and commands, exactly as it prints them."""
+
+import json
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import secondhand
+from secondhand.training.recipe import Recipe
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def test_the_guide_leads_to_a_policy_that_docks(command, tmp_path, monkeypatch):
+    guide = (DOCS / "own-task.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    for name, code in re.findall(r'```python title="(.+?)"\n(.*?)```', guide, re.DOTALL):
+        Path(name).write_text(code)
+    script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
+    demo_map = re.search(r'MAP="(.*)"\n', script)
+    for line in script.replace(demo_map[0], "").replace("$MAP", demo_map[1]).splitlines():
+        program, *words = shlex.split(line)
+        if program == "python":
+            runpy.run_path(words[0])
+        else:
+            printed = command(*words)
+            assert printed.status == 0 and "Must fix" not in printed.out, printed.err
+
+    result = json.loads(Path("runs/dock/result.json").read_text())
+    assert result["steps"] == 4000 and result["mean_return"] > result["clone"]["mean_return"]
+    assert secondhand.evaluate("runs/dock").success_rate >= 0.9
+
+
+def test_every_setting_is_documented_with_its_meaning():
+    page = (DOCS / "recipes.md").read_text()
+    for _, field in Recipe(name="any").declared():
+        assert f"| `{field.name}` | {field.metadata['meaning']}".replace("|δ|", r"\|δ\|") in page
