@@ -22,12 +22,12 @@ ROWS = {  # task, demonstrations, steps, seeds
 }
 
 
-def result_of(row, seed, data, out):
+def result_of(row, seed, data, out, changes):
     task, demos, steps, _ = ROWS[row]
-    folder = out / f"{row}-{seed}"
+    folder = out / "-".join([row, *changes, str(seed)])
     if not (folder / "run.json").exists():
         source = data / demos if demos and ":" not in demos else demos
-        secondhand.train(task, source, steps=steps, seed=seed, out=folder)
+        secondhand.train(task, source, steps=steps, seed=seed, out=folder, set=changes)
     elif not (folder / "result.json").exists():
         secondhand.resume(folder)
     return json.loads((folder / "result.json").read_text())
@@ -51,10 +51,11 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, default=Path())
     parser.add_argument("--out", type=Path, default=Path("runs/results"))
     parser.add_argument("--seed", type=int)
+    parser.add_argument("--set", action="append", default=[], help="to compare with `default`")
     given = parser.parse_args()
     for row in given.rows:
         seeds = range(ROWS[row][3]) if given.seed is None else [given.seed]
-        results = [result_of(row, seed, given.data, given.out) for seed in seeds]
+        results = [result_of(row, seed, given.data, given.out, given.set) for seed in seeds]
         clones = f"; clone {scores([r['clone'] for r in results])}" if results[0]["clone"] else ""
         seconds = statistics.median(result["seconds"] for result in results)
         print(f"{row}: {scores(results)}{clones}; median {seconds:.0f} s", flush=True)

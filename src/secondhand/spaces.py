@@ -149,5 +149,6 @@ class ActionBounds:
         starts = self.low, self.inner_low, self.inner_high
         for first, (start, end, slope) in zip(starts, self.pieces, strict=True):
             covered = ((actions - first) / np.where(slope > 0, slope, 1)).clip(0, end - start)
-            unit += np.where(slope > 0, covered, (start < -0.5) / 2)  # a flat piece: stay inside
+            is_passed = (actions > first) | (start == -1)  # a flat end is met at its inner edge
+            unit += np.where(slope > 0, covered, (end - start) * is_passed)
         return unit.reshape(len(actions), -1)

@@ -7,7 +7,7 @@ from tyro.conf import Positional, UseAppendAction, arg
 Repeated = UseAppendAction[tuple[str, ...]]
 
 _TASK = arg(metavar="TASK", help="A Gymnasium id, or module:id for your own")
-_DEMOS = arg(metavar="DEMOS", help="A file or folder of demonstrations, or scripted:N. May repeat")
+_DEMOS = arg(metavar="DEMOS", help="A file or folder of demonstrations, or scripted:N")
 
 Task = Annotated[Positional[str], _TASK]
 OptionalTask = Annotated[str | None, _TASK]
@@ -19,12 +19,12 @@ Out = Annotated[
 ]
 Seed = Annotated[int, arg(metavar="N", help="One seed gives one result")]
 Set = Annotated[
-    Repeated, arg(metavar="KEY=VALUE", help="Change a setting of the recipe. May repeat")
+    Repeated, arg(metavar="KEY=VALUE", help="Change a setting of the recipe")
 ]
 DemoMap = Annotated[
-    Repeated, arg(metavar="KEY=NAMES", help="Select, order and rename a file's keys. May repeat")
+    Repeated, arg(metavar="KEY=NAMES", help="Select, order and rename a file's keys")
 ]
-TaskArg = Annotated[Repeated, arg(metavar="KEY=VALUE", help="Passed to gymnasium.make. May repeat")]
+TaskArg = Annotated[Repeated, arg(metavar="KEY=VALUE", help="Passed to gymnasium.make")]
 Success = Annotated[
     str | None,
     arg(metavar="KEY|MODULE:FUNCTION", help="A key of info, or a function of (observation, info)"),

@@ -34,6 +34,8 @@ class Demonstrations:
 
 def recordings(demos: Any, demo_map: Any, task: Task | None, seed: int) -> list[Recording]:
     """`demos` is one source or a list of them; a list of episodes is one source."""
+    if isinstance(demos, list | tuple) and not demos:
+        raise InputError("No demonstrations were given.")
     is_several = isinstance(demos, list | tuple) and any(
         isinstance(item, str | PathLike | list | Recording) for item in demos
     )

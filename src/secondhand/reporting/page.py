@@ -17,7 +17,7 @@ _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 62rem;
        margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
 h2 { margin-top: 2.2rem; font-size: 1.2rem }
-img { max-width: 100% }
+img { max-width: 100%; margin-top: 1rem }
 .table { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem 1.2rem .3rem 0; text-align: left; border-bottom: 1px solid #dde2e8 }

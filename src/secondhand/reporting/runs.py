@@ -34,7 +34,7 @@ PANELS = {
 EXPLANATION = (
     "Curves come from the short tests made while training, averaged over seeds, in a band from the "
     "worst seed to the best. Dashed lines are the cloned policy. The Q-filter pass rate is the "
-    "share of demonstration rows whose action the critic prefers to the policy's. The value "
+    "share of demonstration rows on which the critic does not yet prefer the policy. The value "
     "estimate is what the critic expected of the test episodes, against their discounted return."
 )
 
