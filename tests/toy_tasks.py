@@ -39,6 +39,7 @@ class Point(gymnasium.Env):
         super().reset(seed=int.from_bytes(os.urandom(3)) if self.unseeded else seed)
         if self.chatty:
             print("reset!")
+            os.write(1, b"as a simulator written in C would\n")
         self.state = self.np_random.uniform(-1, 1, 2)
         return self.state, {}
 

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium
@@ -38,12 +40,14 @@ def run(tmp_path_factory, demos):
     return quick(tmp_path_factory.mktemp("run"), demos=demos, steps=600)
 
 
-def test_the_command_prints_one_json_object_even_if_the_task_chatters(command, tmp_path):
-    flags = [*as_flags(QUICK), "--task-arg", "chatty=true", "--out", tmp_path]
-    printed = command("train", POINT, "--steps", 330, "--json", *flags)
-    assert {"run": str(tmp_path), "steps": 330, "updates": 250}.items() <= printed.json.items()
-    assert printed.json["seconds"] > 0 and printed.json["mean_return"] < 0
-    assert "reset!" in printed.err and "Step 200 of 330" in printed.err
+def test_the_command_prints_one_json_object_even_if_the_task_chatters(tmp_path):
+    flags = [*as_flags(QUICK), "--task-arg", "chatty=true", "--steps", "330", "--out", tmp_path]
+    words = [sys.executable, "-m", "secondhand", "train", POINT, "--json", *flags]
+    done = subprocess.run(words, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    result = json.loads(done.stdout)
+    assert {"run": str(tmp_path), "steps": 330, "updates": 250}.items() <= result.items()
+    assert result["seconds"] > 0 and result["mean_return"] < 0
+    assert all(said in done.stderr for said in ("reset!", "written in C", "Step 200 of 330"))
 
 
 def test_the_command_ends_in_a_curve_and_a_success_rate(command, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -43,6 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(_overview())
         return 0
 
+    if as_json and argv is None:  # simulators written in C print past sys.stdout
+        sys.stdout = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
     handler = logging.StreamHandler(_CurrentStderr())
     logger = logging.getLogger("secondhand")
     logger.handlers, logger.propagate = [handler], False

@@ -10,7 +10,7 @@ from secondhand.errors import InputError, unknown
 
 
 def import_user_module(name: str) -> ModuleType:
-    """Import `name`, looking in the working folder too, as `python -m` would."""
+    """Import `name`, looking in the working folder too."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:

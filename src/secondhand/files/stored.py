@@ -37,7 +37,8 @@ class Format:
 
     def check(self, header: Mapping[str, Any], path: Path) -> None:
         if header.get("format") != self.kind:
-            raise InputError(f"{path} is not a secondhand {self.kind} file.")
+            found = f": it holds a {header['format']}" if "format" in header else ""
+            raise InputError(f"{path} is not a secondhand {self.kind} file{found}.")
         if header["version"] > self.version:
             raise InputError(
                 f"{path} has {self.kind} format {header['version']}, and this release reads up "

@@ -99,16 +99,23 @@ _FROM_DEMOS: dict[str, Any] = {
     "focus_actions": True,
     "warmup_steps": 0,
     "pretrain_updates": 1000,
-    "cloning_weight": 0.3,
     "q_filter": True,
-    "q_filter_margin": 0.5,
-    "inertia": 0.1,
     "smoothing": 0.1,
 }
-# By (hindsight, demonstrations): where the reward is found decides how it should be spread.
+# By (hindsight, demonstrations). Hindsight finds a reward a few steps from any row. Without it,
+# a rare reward must travel far, and the faint slope that it leaves cannot pull against much.
 _BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
     (False, False): {"n_step": 3},
-    (False, True): {"n_step": 5, "demo_share": 0.5},
+    (False, True): {
+        "n_step": 8,
+        "demo_share": 0.5,
+        "cloning_weight": 0.1,
+        "q_filter_margin": 3,
+        "inertia": 0.02,
+        "dynamics_weight": 0.1,
+        "noise": 0.25,
+        "updates_per_step": 0.5,
+    },
     (True, False): {
         "n_step": 2,
         "combine_critics": "mean",
@@ -116,7 +123,14 @@ _BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
         "random_actions": 0.1,
         "updates_per_step": 0.5,
     },
-    (True, True): {"demo_share": 0.25, "weight_decay": 0.3, "updates_per_step": 2},
+    (True, True): {
+        "demo_share": 0.25,
+        "cloning_weight": 0.3,
+        "q_filter_margin": 0.5,
+        "inertia": 0.1,
+        "weight_decay": 0.3,
+        "updates_per_step": 2,
+    },
 }
 
 PAPERS = {recipe.name: recipe for recipe in (DDPG, TD3, DDPGFD, HER, Q_FILTER)}
