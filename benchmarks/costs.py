@@ -130,7 +130,16 @@ def checking():
     }
     with tempfile.TemporaryDirectory() as folder:
         np.savez(file := Path(folder, "demos.npz"), **arrays)
-        words = [sys.executable, "-m", "secondhand", "demos", "check", file, "--task", "Pendulum-v1"]
+        words = [
+            sys.executable,
+            "-m",
+            "secondhand",
+            "demos",
+            "check",
+            file,
+            "--task",
+            "Pendulum-v1",
+        ]
         for door, check in {
             "command": lambda: subprocess.run(words, check=True, capture_output=True),
             "Python": lambda: secondhand.check_demos(file, task="Pendulum-v1"),

@@ -140,6 +140,12 @@ def test_other_rewards_are_rebuilt_or_refused_and_never_used(demos, change):
     assert (all_rewards(for_training(wrong, trust=True).episodes) == all_rewards(wrong)).all()
 
 
+def test_a_sparse_reward_of_another_size_is_refused():
+    ended = demonstrate(gymnasium.make("Needle-v0"), needle_expert, 20, noise=0.3)
+    with pytest.raises(InputError, match="are 0 and 1, where Needle-v0 gives 0 and 10"):
+        for_training([replace(e, rewards=e.rewards / 10) for e in ended], "toy_tasks:Needle-v0")
+
+
 def test_absent_rewards_are_rebuilt_or_refused(demos):
     bare = [replace(episode, rewards=None) for episode in demos]
     with pytest.raises(InputError, match=r"has no rewards.*--reward"):

@@ -59,7 +59,8 @@ def test_her_solves_fetch_reach(learn):
 
 
 def test_ddpg_fails_on_the_needle(learn):
-    assert learn("toy_tasks:Needle-v0", recipe="ddpg", steps=4000).success_rate <= 0.1
+    run = learn("toy_tasks:Needle-v0", recipe="ddpg", steps=4000, set={"layer_norm": True})
+    assert run.success_rate <= 0.1
 
 
 @pytest.mark.parametrize("recipe", ["ddpgfd", "q-filter", "default"])

@@ -18,9 +18,7 @@ Out = Annotated[
     str | None, arg(metavar="RUN", help="A new folder for the run; by default under runs/")
 ]
 Seed = Annotated[int, arg(metavar="N", help="One seed gives one result")]
-Set = Annotated[
-    Repeated, arg(metavar="KEY=VALUE", help="Change a setting of the recipe")
-]
+Set = Annotated[Repeated, arg(metavar="KEY=VALUE", help="Change a setting of the recipe")]
 DemoMap = Annotated[
     Repeated, arg(metavar="KEY=NAMES", help="Select, order and rename a file's keys")
 ]

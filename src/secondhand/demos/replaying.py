@@ -16,6 +16,7 @@ from secondhand.tasks.task import Task
 DRIFT = 1e-3  # relative to a value's size, or absolute below 1
 OPENING_STEPS = 50
 OPENINGS = 20
+_OTHER_FUNCTION = "The recording seems to come from another reward function."
 
 
 class Drift(NamedTuple):
@@ -85,19 +86,33 @@ def rewards_resemble(episodes: Sequence[Episode], task: Task) -> Problem | None:
     closest = np.argsort(between.min(axis=1))[: len(asked) // 3 + 1]
     expected = known_reward[between.argmin(axis=1)[closest]]
     gap = np.abs(asked_reward[closest] - expected)
-    is_near = gap.mean() <= 2 * usual_gap + 1e-4 * np.abs(expected).mean() + 1e-9
+    is_near = np.median(gap) <= 2 * usual_gap + 1e-4 * np.abs(expected).mean() + 1e-9
     are_costs = np.abs(asked_reward[closest] + expected).mean() < gap.mean() / 2
     if is_near and not are_costs:
-        return None
-    typical = np.abs(gap - gap.mean()).argmin()
+        return _other_levels(episodes, played, task)
+    typical = np.argsort(gap)[len(gap) // 2]
     episode = int(asked_episode[closest[typical]])
     step = closest[typical] - np.searchsorted(asked_episode, episode)
     what = (
         f"is {asked_reward[closest[typical]]:.3g}, where {task.name} gives about "
-        f"{expected[typical]:.3g} for a similar step. The recorded rewards seem to come from "
-        "another reward function."
+        f"{expected[typical]:.3g} for a similar step. {_OTHER_FUNCTION}"
     )
     return found("rewards", what, episode, step, "reward", fatal=True)
+
+
+def _other_levels(
+    recorded: Sequence[Episode], played: Sequence[Episode], task: Task
+) -> Problem | None:
+    """A sparse reward shows its scale only on its few paid steps, which a median passes over."""
+    theirs, ours = (
+        np.unique(np.concatenate([np.asarray(episode.rewards, np.float32) for episode in episodes]))
+        for episodes in (recorded, played)
+    )
+    if len(theirs) == len(ours) == 2 and not np.allclose(theirs, ours, rtol=1e-3):
+        levels = [" and ".join(f"{level:g}" for level in both) for both in (theirs, ours)]
+        message = f"The recorded rewards are {levels[0]}, where {task.name} gives {levels[1]}."
+        return Problem("rewards", f"{message} {_OTHER_FUNCTION}", fatal=True)
+    return None
 
 
 def _clipped(episode: Episode, task: Task) -> np.ndarray:

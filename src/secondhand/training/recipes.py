@@ -26,9 +26,11 @@ DDPG = TD3.but(
 )
 
 # Večerík et al. 2017. The paper gives no values for n, the λs or the bonus, so these are usual
-# ones. It made 40 updates a step, for a real arm; set updates_per_step for that.
+# ones. It made 40 updates a step, for a real arm; set updates_per_step for that. Layer
+# normalisation is ours: without it, the critic runs away on actions that no demonstration took.
 DDPGFD = DDPG.but(
     "ddpgfd",
+    layer_norm=True,
     priorities="proportional",
     priority_exponent=0.3,
     importance_exponent=1.0,
