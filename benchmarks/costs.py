@@ -119,7 +119,7 @@ def acting():
 
 
 def checking():
-    """`demos check` on a million steps in a thousand episodes, through the command and in Python."""
+    """`demos check` on a million steps in a thousand episodes, as a command and in Python."""
     rng = np.random.default_rng(0)
     angle, speed = rng.uniform(-3, 3, MILLION), rng.normal(size=MILLION)
     arrays = {

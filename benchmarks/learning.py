@@ -18,6 +18,10 @@ ROWS = {  # task, demonstrations, steps, seeds
     "door": ("AdroitHandDoorSparse-v1", "minari_door_human", 100_000, 3),
     "push": ("FetchPush-v4", None, 100_000, 3),
     "pendulum": ("Pendulum-v1", None, 10_000, 3),
+    "reacher": ("Reacher-v5", None, 20_000, 1),
+    "hopper": ("Hopper-v5", None, 30_000, 1),
+    "maze": ("PointMaze_UMaze-v3", None, 20_000, 1),
+    "mountain-car": ("MountainCarContinuous-v0", None, 20_000, 1),
     "her-npz": ("FetchPickAndPlace-v4", "her_npz_fetch/data_fetch_random_50.npz", 20_000, 3),
 }
 

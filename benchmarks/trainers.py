@@ -16,4 +16,4 @@ def trainer_for(task_id, recipe_name, changes):
     interface = preparation.task_interface(task, recipe, [])
     first = untrained_policy(recipe.networks, interface, generator(0, Stream.WEIGHTS))
     goals = find_goals(task) if recipe.replay.relabel else None
-    return Trainer(Job(task, recipe, 0, first, False, False, Demonstrations([], []), goals))
+    return Trainer(Job(task, recipe, 0, first, False, Demonstrations([], []), goals))

@@ -76,4 +76,4 @@ def test_learning_outgrows_a_poor_teacher(learn):
 
     demos = demonstrate(gymnasium.make("Needle-v0"), short_of_the_spot, 20, noise=0.3)
     run = learn("toy_tasks:Needle-v0", demos, steps=3000)
-    assert run.clone.success_rate < 0.5 and run.success_rate >= 0.9
+    assert run.success_rate >= 0.95 and run.mean_length < 0.7 * run.clone.mean_length

@@ -14,6 +14,7 @@ from toy_tasks import QUICK, as_flags, demonstrate, point_expert
 
 import secondhand
 from secondhand import InputError
+from secondhand.files import stored
 from secondhand.seeds import Stream, episode_seed
 from secondhand.training.evaluation import student_interval, wilson_interval
 
@@ -94,7 +95,7 @@ def test_final_figures_are_the_loaded_policys_on_episodes_used_for_nothing_else(
 
 
 def test_the_clone_stays_best_when_learning_only_harms_it(tmp_path, demos):
-    ruinous = {"actor_rate": 0.3, "critic_rate": 0, "cloning_weight": 0}
+    ruinous = {"actor_rate": 0.3, "critic_rate": 0, "cloning_weight": 0, "hold_steps": 0}
     run = quick(tmp_path, demos=demos, set=ruinous)
     assert run.best_step == 0 and run.mean_return == run.clone.mean_return
     last = secondhand.evaluate(tmp_path / "last.safetensors", episodes=4)
@@ -156,6 +157,15 @@ def test_init_starts_from_the_earlier_policy(run, tmp_path, bounds):
     gap = secondhand.load(tmp_path / "first.safetensors")(seen) - secondhand.load(run)(seen)
     assert np.abs(gap).mean() <= (0.05 if bounds else 0)
     assert again.success_rate > 0.9
+
+
+def test_a_held_policy_plays_unchanged_and_without_noise_while_the_critics_learn(run, tmp_path):
+    held = secondhand.train(POINT, init=run, steps=200, out=tmp_path, set={"hold_steps": 200})
+    policy, rows = secondhand.load(run), stored.read(next(tmp_path.glob("checkpoints/rows-*")))[1]
+    seen, taken = rows["observation"][:20], rows["action"][:20]
+    np.testing.assert_allclose(taken, policy.unit_action(seen), atol=1e-5)
+    last = secondhand.load(tmp_path / "last.safetensors")
+    assert held.updates == 200 and np.allclose(last(seen), policy(seen), atol=1e-4)
 
 
 def test_init_refuses_another_shape(run, tmp_path):

@@ -1,3 +1,4 @@
+import logging
 import time
 from os import PathLike
 from typing import Any, Literal
@@ -16,6 +17,8 @@ from secondhand.training.description import describe_run, task_spec
 from secondhand.training.folder import RunFolder
 from secondhand.training.results import Run
 from secondhand.training.session import Session
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_STEPS = 100_000
 
@@ -89,6 +92,8 @@ def train(
         else:
             first = untrained_policy(resolved.networks, interface, generator(seed, Stream.WEIGHTS))
 
+        if steps <= (idle := max(resolved.schedule.warmup_steps, resolved.schedule.hold_steps)):
+            logger.warning("The policy starts to learn only after step %s.", f"{idle:,}")
         preparation.rehearse(built, first)
         description = describe_run(built, resolved, seed, steps, read, init)
         with folder.claimed():

@@ -16,6 +16,7 @@ from secondhand.tasks.goals import GoalError, Goals
 from secondhand.tasks.task import Step, Task
 from secondhand.training.recipe import ExplorationSettings
 
+NOISE_LEVELS = (0.08, 0.45, 1.0)  # a delicate skill survives the first; the last finds new ones
 NOISE_BLOCK = 256  # steps whose random numbers are drawn at once
 
 
@@ -54,10 +55,12 @@ class Collector:
     def between_episodes(self) -> bool:
         return self._now is None
 
-    def step(self, policy: Policy | None) -> None:
+    def step(self, policy: Policy | None, explore: bool = True) -> None:
         """Take one step, at random if there is no policy yet."""
         before = self._now or self._begin()
-        action = self._explore(policy, before.row)
+        action = policy.unit_action(before.row) if policy else None
+        if explore or action is None:
+            action = self._explored(action)
         after = self._take(action, self._traces[-1])
         if self._goals:
             self._confirm_goal_reward(self._goals, before, after)
@@ -114,7 +117,7 @@ class Collector:
         trace.observe(step)
         return step
 
-    def _explore(self, policy: Policy | None, row: np.ndarray) -> np.ndarray:
+    def _explored(self, intended: np.ndarray | None) -> np.ndarray:
         block, within = divmod(self.steps, NOISE_BLOCK)
         if self._block is None or self._block[0] != block:
             rng = generator(self._seed, Stream.EXPLORATION, block)
@@ -123,10 +126,11 @@ class Collector:
         _, normal, at_random = self._block
         memory = self._settings.noise_memory
         self._noise = memory * self._noise + (1 - memory**2) ** 0.5 * normal[within]
-        if policy is None or at_random[within]:
+        if intended is None or at_random[within]:
             action = erf(self._noise / 2**0.5)  # uniform, and as correlated as the noise
         else:
-            action = (policy.unit_action(row) + self._settings.noise * self._noise).clip(-1, 1)
+            level = NOISE_LEVELS[self.episodes % 3] if self._settings.vary_noise else 1
+            action = (intended + level * self._settings.noise * self._noise).clip(-1, 1)
         return action.astype(np.float32)
 
     @staticmethod

@@ -4,6 +4,7 @@ Each round starts a burst of updates, and while that runs, steps the task with t
 the burst before. Nothing depends on which of the two finishes first.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,8 +39,6 @@ class Job:
     first: Policy
     """The actor at the start."""
     first_is_trained: bool
-    hold_first: bool
-    """Leave that actor as it is while the critics pre-train."""
     demos: Demonstrations
     goals: Goals | None
 
@@ -83,33 +82,30 @@ class Trainer:
         if self.steps == 0:
             self._test()
         end = (self.steps // schedule.round_steps + 1) * schedule.round_steps
-        has_data = self.steps > 0 or self.job.demos.episodes
-        if (
-            self.steps % schedule.round_steps == 0
-            and self.steps >= schedule.warmup_steps
-            and has_data
-        ):
+        holding = self.job.first_is_trained and end <= schedule.hold_steps
+        has_data = self.steps > 0 or bool(self.job.demos.episodes)
+        is_warm = has_data and self.steps >= schedule.warmup_steps
+        if is_warm and self.steps % schedule.round_steps == 0:
             if self.updates == 0:
-                self._learn(schedule.pretrain_updates, self.job.hold_first)
+                self._learn(schedule.pretrain_updates, holding)
             earned = int((end - schedule.warmup_steps) * schedule.updates_per_step + 1e-9)
-            self._learn(schedule.pretrain_updates + earned - self.updates)
+            self._learn(schedule.pretrain_updates + earned - self.updates, holding)
 
         at_random = self.updates == 0 and not self.job.first_is_trained
         while self.steps < min(end, limit):
-            self.collector.step(None if at_random else self._acting)
+            self.collector.step(None if at_random else self._acting, explore=not holding)
             # One instance of the task serves for both, so a test waits for an episode to end.
             if self.collector.between_episodes and self.steps >= self._next_test:
                 self._test()
 
-    def _learn(self, updates: int, hold_actor: bool = False) -> None:
-        recipe = self.job.recipe
-        delay = recipe.agent.actor_delay
-        usual = recipe.schedule.round_steps * recipe.schedule.updates_per_step
-        most = max(
-            int(min(np.ceil(usual / delay), MOST_BURST_ROWS / recipe.replay.batch_size / delay)), 1
-        )
-        for done in range(0, updates // delay, most):
-            self._burst(delay * min(most, updates // delay - done), hold_actor)
+    def _learn(self, updates: int, hold_actor: bool) -> None:
+        """In whole cycles of the actor's delay, and in bursts of one size, which compile once."""
+        recipe, delay = self.job.recipe, self.job.recipe.agent.actor_delay
+        usual = math.ceil(recipe.schedule.round_steps * recipe.schedule.updates_per_step / delay)
+        fitting = max(MOST_BURST_ROWS // (recipe.replay.batch_size * delay), 1)
+        cycles, most = updates // delay, min(usual, fitting)
+        for done in range(0, cycles, most):
+            self._burst(delay * min(most, cycles - done), hold_actor)
 
     def _burst(self, updates: int, hold_actor: bool) -> None:
         rng = generator(self.job.seed, Stream.REPLAY, self.updates)

@@ -26,6 +26,11 @@ class StartSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class ScheduleSettings(Settings):
     warmup_steps: int = setting(1000, "Steps before learning; random, unless a policy is given")
+    hold_steps: int = setting(
+        0,
+        "Steps that a cloned or earlier policy plays unchanged and without noise, as critics learn",
+        needs="trained_start",
+    )
     pretrain_updates: int = setting(0, "Extra updates when learning starts")
     updates_per_step: float = setting(1.0, "Critic updates for each step", low=1e-3, high=100)
     round_steps: int = setting(50, "Steps taken during one burst of updates", low=1, high=10_000)
@@ -34,6 +39,7 @@ class ScheduleSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class ExplorationSettings(Settings):
     noise: float = setting(0.1, "Its standard deviation, on actions in [-1, 1]")
+    vary_noise: bool = setting(False, "Take turns at faint, mild and full noise, by episode")
     noise_memory: float = setting(0.0, "Its correlation from step to step", high=0.999)
     random_actions: float = setting(0.0, "Share of actions drawn uniformly instead", high=1)
 
@@ -97,6 +103,10 @@ class Recipe:
             "demos": (situation.demos, "demonstrations"),
             "goals": (situation.goals, "a goal task"),
             "unbounded": (situation.unbounded, "an infinite action bound"),
+            "trained_start": (
+                situation.earlier_policy or (situation.demos and values["start_from_clone"]),
+                "--init or start_from_clone",
+            ),
             "uniform": (not values["priorities"], "uniform sampling"),
             "n_step": (values["n_step"] > 1, "n_step above 1"),
             "critics": (values["critics"] > 1, "more than one critic"),

@@ -105,17 +105,18 @@ _FROM_DEMOS: dict[str, Any] = {
     "smoothing": 0.1,
 }
 # By (hindsight, demonstrations). Hindsight finds a reward a few steps from any row. Without it,
-# a rare reward must travel far, and the faint slope that it leaves cannot pull against much.
+# a rare reward must travel far, and the policy must keep succeeding while it does.
 _BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
     (False, False): {"n_step": 3},
     (False, True): {
         "n_step": 8,
         "demo_share": 0.5,
-        "cloning_weight": 0.1,
+        "cloning_weight": 0.2,
         "q_filter_margin": 3,
-        "inertia": 0.02,
+        "inertia": 0.5,
         "dynamics_weight": 0.1,
-        "noise": 0.25,
+        "noise": 0.13,
+        "vary_noise": True,
         "updates_per_step": 0.5,
     },
     (True, False): {
@@ -165,6 +166,8 @@ def default(situation: Situation) -> Recipe:
     if situation.demos:
         recipe = recipe.but(**_FROM_DEMOS)
     recipe = recipe.but(**_BY_SIGNAL[situation.hindsight, situation.demos])
-    if situation.earlier_policy:  # time for new critics to learn what that policy earns
-        recipe = recipe.but(warmup_steps=1000, pretrain_updates=2000)
+    if situation.earlier_policy:
+        recipe = recipe.but(warmup_steps=0, pretrain_updates=0)
+    if situation.earlier_policy or (situation.demos and not situation.hindsight):
+        recipe = recipe.but(hold_steps=min(15 * (situation.time_limit or 100), 3000))
     return recipe

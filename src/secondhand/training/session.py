@@ -159,7 +159,6 @@ def _stored_job(folder: RunFolder, description: dict[str, Any], task: Task) -> J
         seed=description["seed"],
         first=first,
         first_is_trained=continues or (has_demos and recipe.start.start_from_clone),
-        hold_first=continues,
         demos=stored_demos.load(folder.stored("demonstrations"))
         if has_demos
         else Demonstrations([], []),
