@@ -262,3 +262,15 @@ def test_rows_that_lead_somewhere_get_their_share_among_idle_ones():
     episodes = sample(replay)[0].observation[..., 2]
     assert (episodes == 3).mean() == pytest.approx(0.6, abs=0.001)
     assert set(episodes.ravel()) == set(range(10))
+
+
+@given(**histories)
+def test_the_reward_range_bounds_every_return_and_counts_a_final_reward_once(
+    lengths, terminated, capacity, n
+):
+    replay = filled(lengths, terminated, capacity=capacity, n_step=n, discount=0.9)
+    batch, _ = sample(replay)
+    largest_value = replay.reward_range[1] / 0.1
+    assert (batch.reward + batch.discount * largest_value).max() <= largest_value * 1.0001
+    sample(once := filled([1], terminated={0}, discount=0.9))
+    assert once.reward_range == pytest.approx([0, 0.1])

@@ -103,10 +103,8 @@ class ActorCritic:
         )
         state, (errors, *series) = jax.lax.scan(cycle, state, cycles)
         statistics = dict(zip(self.statistics, map(jnp.mean, series), strict=False))
-        errors = errors.reshape(batch.is_demo.shape)
-        return state, Progress(
-            state.target_actor if self.settings.average_policy else state.actor, errors, statistics
-        )
+        acting = state.target_actor if self.settings.average_policy else state.actor
+        return state, Progress(acting, errors.reshape(batch.is_demo.shape), statistics)
 
     def _update_critics(
         self, state: State, batch: Batch, noise: Array, value_range: Float[Array, "2"]
@@ -191,10 +189,10 @@ class ActorCritic:
         return state._replace(target_actor=actor, target_critics=critics)
 
     def _rescaled(self, state: State, reward_range: Float[Array, "2"]) -> tuple[State, Array]:
-        """Follow the largest reward with the unit of value, leaving the values as they were.
+        """Follow the largest possible value with the unit of value, leaving values as they were.
 
-        The unit is that reward times the root of the horizon: midway, on a log scale, between a
-        task that pays once and one that pays at every step.
+        In that unit it is the root of the horizon, whether the task pays once or at every step.
+        So the actor's other terms weigh the same against it on any task.
         """
         if not self.settings.scale_values:
             return state._replace(value_unit=jnp.ones(())), jnp.ones(())

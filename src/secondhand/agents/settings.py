@@ -30,7 +30,7 @@ class ActorCriticSettings(Settings):
     weight_decay: float = setting(0.0, "AdamW's decay of both, as a multiple of the step size")
     action_penalty: float = setting(0.0, "Weight of the mean squared action in the actor's loss")
     saturation_penalty: float = setting(0.0, "The same, on actions before their tanh")
-    scale_values: bool = setting(False, "Measure values in units of the largest reward seen")
+    scale_values: bool = setting(False, "Measure values against the largest that is possible")
     clip_targets: bool = setting(False, "Keep values within what the rewards seen make possible")
     dynamics_weight: float = setting(0.0, "Weight of the critics predicting how inputs change")
     inertia: float = setting(0.0, "Weight of staying near the agent's own replayed actions")

@@ -42,7 +42,7 @@ class Replay:
         self._demo_slots = self._exemplary_slots + sum(len(episode) + 1 for episode in other_demos)
         self.store = Store([self._demo_slots, settings.capacity], layout.width, bounds.size)
         self.reward_range = np.zeros(2, np.float32)
-        """The least and the largest reward stored or relabelled so far, or zero."""
+        """Steady rewards whose values bound those of all that was stored or relabelled so far."""
         self._hindsight = None
         if settings.relabel:
             assert goals and layout.goal_columns
@@ -91,7 +91,7 @@ class Replay:
             goal = store.observation[:, self._hindsight.achieved][sources]
             if len(swapped):
                 self._hindsight.relabel(store, steps, swapped, goal)
-                self._widen_reward_range(steps.reward[0])
+                self._widen_reward_range(steps.reward[0], steps.ending[0])
 
         lengths = {1: settings.one_step_weight, settings.n_step: 1.0}
         lengths = {n: weight for n, weight in lengths.items() if weight}
@@ -165,12 +165,16 @@ class Replay:
             # From the previous head on, since that row has been completed since.
             ids = np.arange(max(self._admitted[lane] - 1, store.oldest(lane)), store.written[lane])
             slots, is_transition = store.slots(lane, ids), store.steps_left(lane, ids) > 0
-            self._widen_reward_range(store.reward[slots[is_transition]])
+            added = slots[is_transition]
+            self._widen_reward_range(store.reward[added], store.ending[added])
             if self._priorities:
                 self._priorities.admit(slots, is_transition)
         self._admitted = store.written.copy()
 
-    def _widen_reward_range(self, rewards: np.ndarray) -> None:
+    def _widen_reward_range(self, rewards: np.ndarray, endings: np.ndarray) -> None:
+        # A reward that ends the task is paid once, so it is worth a far smaller steady one.
+        once = np.float32(1 - self.settings.discount)
+        rewards = np.where(endings == Ending.NONE, rewards, once * rewards)
         low, high = self.reward_range
         self.reward_range = np.array([rewards.min(initial=low), rewards.max(initial=high)])
 

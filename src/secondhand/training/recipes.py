@@ -93,8 +93,6 @@ _ROBUST = TD3.but(
     action_penalty=0.01,
     saturation_penalty=1e-3,
     dynamics_weight=0.3,
-    noise=0.2,
-    noise_memory=0.5,
 )
 _FROM_DEMOS: dict[str, Any] = {
     "start_from_clone": True,
@@ -107,17 +105,17 @@ _FROM_DEMOS: dict[str, Any] = {
 # By (hindsight, demonstrations). Hindsight finds a reward a few steps from any row. Without it,
 # a rare reward must travel far, and the policy must keep succeeding while it does.
 _BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
-    (False, False): {"n_step": 3},
+    (False, False): {"n_step": 3, "noise": 0.35, "noise_memory": 0.9, "vary_noise": True},
     (False, True): {
         "n_step": 8,
         "demo_share": 0.5,
         "cloning_weight": 0.2,
         "q_filter_margin": 3,
-        "inertia": 0.5,
+        "inertia": 0.3,
         "dynamics_weight": 0.1,
-        "noise": 0.13,
+        "noise": 0.17,
+        "noise_memory": 0.5,
         "vary_noise": True,
-        "updates_per_step": 0.5,
     },
     (True, False): {
         "n_step": 2,
@@ -162,9 +160,11 @@ def default(situation: Situation) -> Recipe:
     horizon = min(max((situation.time_limit or 1000) / 2.5, 10), 100)
     recipe = _ROBUST.but(discount=round(1 - 1 / horizon, 4), goal_offset=situation.goals)
     if situation.hindsight:
-        recipe = recipe.but(relabel="future", moving_share=0.6, noise=0.3, noise_memory=0)
+        recipe = recipe.but(relabel="future", moving_share=0.6, noise=0.3)
     if situation.demos:
         recipe = recipe.but(**_FROM_DEMOS)
+    elif not situation.hindsight:  # a few whole episodes, for a chance at a distant reward
+        recipe = recipe.but(warmup_steps=min(max(3 * (situation.time_limit or 0), 1000), 3000))
     recipe = recipe.but(**_BY_SIGNAL[situation.hindsight, situation.demos])
     if situation.earlier_policy:
         recipe = recipe.but(warmup_steps=0, pretrain_updates=0)
