@@ -208,7 +208,11 @@ def test_resuming_a_finished_run_repeats_its_result_and_cannot_go_back(partial, 
     assert "730 steps already" in command("resume", partial.run, "--steps", 100).refusal
 
 
-def test_a_run_from_a_newer_release_is_refused(partial, command):
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"version": 99}, "Upgrade secondhand"), ({"steps": "many"}, "damaged at 'steps'")],
+)
+def test_a_run_from_a_newer_release_or_a_garbled_one_is_refused(partial, command, change, message):
     path = Path(partial, "run.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 99}))
-    assert "Upgrade secondhand" in command("resume", partial.run).refusal
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    assert message in command("resume", partial.run).refusal

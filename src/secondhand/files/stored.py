@@ -39,9 +39,9 @@ class Format:
         if header.get("format") != self.kind:
             found = f": it holds a {header['format']}" if "format" in header else ""
             raise InputError(f"{path} is not a secondhand {self.kind} file{found}.")
-        if header["version"] > self.version:
+        if header.get("version") not in range(1, self.version + 1):
             raise InputError(
-                f"{path} has {self.kind} format {header['version']}, and this release reads up "
+                f"{path} has {self.kind} format {header.get('version')}, and this release reads up "
                 f"to {self.version}. Upgrade secondhand."
             )
 

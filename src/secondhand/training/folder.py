@@ -18,6 +18,13 @@ RUN = Format("run", 1)
 LOCK = ".lock"
 # Written before run.json, which is what makes a folder a run. A start that died leaves only these.
 PRELIMINARY = ("demonstrations", "first", "clone")
+_DESCRIBED: dict[str, Any] = {
+    **dict.fromkeys(("task", "settings", "versions"), dict),
+    **dict.fromkeys(("task_name", "init"), str | None),
+    **dict.fromkeys(("seed", "steps"), int),
+    "recipe": str,
+    "demos": list,
+}
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,9 @@ class RunFolder:
     def description(self) -> dict[str, Any]:
         description = self._read_json("run.json")[0]
         RUN.check(description, self.path / "run.json")
+        for key, kind in _DESCRIBED.items():
+            if not isinstance(description.get(key, ...), kind):
+                raise DamagedFileError(f"{self.path / 'run.json'} is damaged at {key!r}.")
         return description
 
     def write_result(self, result: dict[str, Any] | None) -> None:
