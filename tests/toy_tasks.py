@@ -60,8 +60,8 @@ def point_reward(observation, action, next_observation):
     return -np.linalg.norm(next_observation)
 
 
-def is_right_of_centre(observation, info):
-    return observation[0] > 0
+def is_far_out(observation, info):
+    return np.linalg.norm(observation) > 0.5
 
 
 def point_expert(observation):

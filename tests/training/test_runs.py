@@ -127,9 +127,9 @@ def test_success_and_reward_can_be_the_users_own(command, run):
     def evaluate(*flags):
         return command("evaluate", run.run, "--episodes", 30, "--json", *flags).json
 
-    own = evaluate("--success", "toy_tasks:is_right_of_centre", "--task-arg", "scale=3")
-    ever = evaluate("--success", "toy_tasks:is_right_of_centre", "--success-at", "any")
-    assert evaluate()["success_rate"] == 1 and own["success_rate"] < ever["success_rate"]
+    own = evaluate("--success", "toy_tasks:is_far_out", "--task-arg", "scale=3")
+    ever = evaluate("--success", "toy_tasks:is_far_out", "--success-at", "any")
+    assert evaluate()["success_rate"] == 1 and own["success_rate"] == 0 < ever["success_rate"]
     assert own["mean_return"] == pytest.approx(3 * ever["mean_return"])
     replaced = evaluate("--task-arg", "scale=3", "--reward", "toy_tasks:point_reward")
     assert replaced["mean_return"] == pytest.approx(ever["mean_return"])
