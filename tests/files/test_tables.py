@@ -78,7 +78,7 @@ def test_a_comma_that_could_mark_thousands_is_not_guessed(tmp_path):
         ("a,b\n1,é\n".encode("utf-16"), "not UTF-8"),
         (b'{"a": 1}\n{"a": 2,}\n', "line 2: not valid JSON"),
         (b"PAR1 cut short", "Could not read"),
-        (gzip.compress(CLEAN.encode())[:-12], "Could not read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Could not read"),
     ],
 )
 def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, content, cause):

@@ -21,7 +21,7 @@ from secondhand.files import stored
 from secondhand.training.checkpoints import STATE
 from secondhand.training.folder import RunFolder
 
-TASK, STEPS = "toy_tasks:Reach-v0", 1500
+TASK, STEPS = "toy_tasks:Reach-v0", 4000
 # A small ring that wraps, and a checkpoint after every round.
 SETTINGS = QUICK | {"capacity": 400, "checkpoint_seconds": 0, "priorities": "proportional"}
 
