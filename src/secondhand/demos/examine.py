@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from secondhand.demos import contents, fitting, rewards
+from secondhand.demos import contents, fitting, replaying, rewards
 from secondhand.demos.problems import Problem, found
 from secondhand.demos.rollout import as_episode, replay
 from secondhand.episodes.episode import Episode, Recording, Start
@@ -89,10 +89,9 @@ def _without_false_endings(
 
 def _ends_by_itself(episode: Episode, task: Task) -> bool:
     """Whether the task terminates within the episode's length, as one with a fixed horizon does."""
-    start = episode.start or Start(0)
-    actions = fitting.shaped(episode, task).actions
-    actions = actions.clip(task.action_space.low, task.action_space.high)
-    again = as_episode(replay(task, actions, Start(start.seed or 0)), start)
+    start = Start((episode.start or Start()).seed or 0)
+    actions = replaying.clipped_actions(fitting.shaped(episode, task), task)
+    again = as_episode(replay(task, actions, start), start)
     return again.terminated and len(again) == len(episode)
 
 

@@ -54,7 +54,9 @@ def from_recorded_start(episode: Episode, task: Task) -> Episode | None:
         task.reset(episode.start.seed, episode.start.options)
     except InputError:  # options that were meant for another task
         return None
-    replayed = as_episode(replay(task, _clipped(episode, task), episode.start), episode.start)
+    replayed = as_episode(
+        replay(task, clipped_actions(episode, task), episode.start), episode.start
+    )
     drift = first_drift(episode, replayed)
     return None if drift and drift.step == 0 else replayed
 
@@ -70,7 +72,7 @@ def rewards_resemble(episodes: Sequence[Episode], task: Task) -> Problem | None:
     played = []
     for count, index in enumerate(chosen):
         start = Start(episode_seed(0, Stream.PROBES, count))
-        actions = _clipped(episodes[index], task)[:OPENING_STEPS]
+        actions = clipped_actions(episodes[index], task)[:OPENING_STEPS]
         played.append(as_episode(replay(task, actions, start), start))
     known, known_reward, known_episode = _openings(played, task)
     asked, asked_reward, asked_episode = _openings(episodes[:OPENINGS], task)
@@ -115,7 +117,7 @@ def _other_levels(
     return None
 
 
-def _clipped(episode: Episode, task: Task) -> np.ndarray:
+def clipped_actions(episode: Episode, task: Task) -> np.ndarray:
     return episode.actions.clip(task.action_space.low, task.action_space.high)
 
 
@@ -128,7 +130,7 @@ def _openings(episodes: Sequence[Episode], task: Task) -> tuple[np.ndarray, np.n
             episode.observations, (len(episode) + episode.has_last_observation,)
         )
         steps = min(len(rows) - 1, OPENING_STEPS)
-        actions = _clipped(episode, task).reshape(len(episode), -1)
+        actions = clipped_actions(episode, task).reshape(len(episode), -1)
         points.append(np.hstack([rows[:steps], actions[:steps], rows[1 : steps + 1]]))
         rewards.append(episode.rewards[:steps])
         numbers.append(np.full(steps, number))

@@ -52,7 +52,7 @@ def settle_recipe(
     )
     recipe = recipes.named(name, situation)
     if earlier:
-        recipe = _shaped_like(earlier, recipe, changes, task)
+        recipe = _shaped_like(earlier, recipe, changes)
     recipe = recipe.customised(changes, situation)
 
     if recipe.replay.relabel and obstacle:
@@ -139,7 +139,7 @@ def carried_over(
     return fitted(policy, episodes, recipe, generator(seed, Stream.CLONING, 1))
 
 
-def _shaped_like(earlier: Policy, recipe: Recipe, changes: Mapping[str, Any], task: Task) -> Recipe:
+def _shaped_like(earlier: Policy, recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
     shape = {
         "hidden": earlier.hidden,
         "layer_norm": earlier.layer_norm,
