@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from secondhand.tasks.shipped import register_when_wanted as _register_tasks
+
 if TYPE_CHECKING:
     from secondhand.api.clicks import clicks as clicks
     from secondhand.api.clone import clone as clone
@@ -14,9 +16,13 @@ if TYPE_CHECKING:
     from secondhand.api.export import export as export
     from secondhand.api.improve import improve as improve
     from secondhand.api.load import load as load
+    from secondhand.api.observe import load_observer as load_observer
+    from secondhand.api.observe import observe_fit as observe_fit
+    from secondhand.api.observe import observe_predict as observe_predict
     from secondhand.api.report import report as report
     from secondhand.api.train import resume as resume
     from secondhand.api.train import train as train
+    from secondhand.api.values import values as values
     from secondhand.episodes.episode import Episode as Episode
     from secondhand.episodes.read import read_episodes as read_episodes
     from secondhand.errors import InputError as InputError
@@ -35,15 +41,21 @@ _HOMES = {
     "export": "api.export",
     "improve": "api.improve",
     "load": "api.load",
+    "load_observer": "api.observe",
+    "observe_fit": "api.observe",
+    "observe_predict": "api.observe",
     "read_episodes": "episodes.read",
     "record_demos": "api.demos",
     "report": "api.report",
     "reproduce": "papers.reproduce",
     "resume": "api.train",
     "train": "api.train",
+    "values": "api.values",
 }
 
 __all__ = list(_HOMES)
+
+_register_tasks()
 
 
 def __getattr__(name: str) -> Any:

@@ -19,6 +19,9 @@ class Stream(IntEnum):
     EXPLORATION = 8
     REPLAY = 9
     CLONING = 10
+    TABULAR = 11
+    FITTED_Q = 12
+    OBSERVER = 13
 
 
 def generator(seed: int, stream: Stream, counter: int = 0) -> np.random.Generator:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -26,12 +26,27 @@ def by_key(observation: Any) -> dict[str, np.ndarray]:
     return arrays
 
 
+def is_image(shape: tuple[int, ...]) -> bool:
+    return len(shape) in (2, 3, 4) and sorted(shape)[-2] >= 16 and math.prod(shape) >= 1024
+
+
 @dataclass(frozen=True)
 class Layout:
-    """Where each key of an observation lies in its flat float32 row."""
+    """Where each key of an observation lies in its flat row: float32, or bytes if all are."""
 
     shapes: dict[str, tuple[int, ...]]
     is_dict: bool
+    categories: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
+    """For each key whose entries name a category: every entry's first value, and its count."""
+    is_bytes: bool = False
+
+    def __str__(self) -> str:
+        counts = {key: [count for _, count in ranges] for key, ranges in self.categories.items()}
+        return f"{self.shapes}" + f" with categories {counts}" * bool(counts)
+
+    @property
+    def dtype(self) -> type:
+        return np.uint8 if self.is_bytes else np.float32
 
     @cached_property
     def columns(self) -> dict[str, slice]:
@@ -56,7 +71,8 @@ class Layout:
         parts = [
             arrays[key].reshape(*batch, math.prod(shape)) for key, shape in self.shapes.items()
         ]
-        return np.concatenate(parts, axis=-1, dtype=np.float32)
+        casting: Any = "unsafe" if self.is_bytes else "same_kind"
+        return np.concatenate(parts, axis=-1, dtype=self.dtype, casting=casting)
 
     def as_observed(self, arrays: Mapping[str, Any]) -> Any:
         """The inverse of `by_key`: the form in which the task itself gives an observation."""
@@ -71,9 +87,24 @@ class Layout:
             level[leaf] = array
         return nested
 
+    def misfit(self, arrays: Mapping[str, np.ndarray]) -> str | None:
+        """The first entry that is none of its categories, or no byte though it should be."""
+        ranges = dict.fromkeys(self.shapes, ((0, 256),)) if self.is_bytes else self.categories
+        for key, entries in ranges.items():
+            if self.is_bytes and arrays[key].dtype == np.uint8:
+                continue
+            first, count = np.array(entries).T
+            values = arrays[key].reshape(-1, len(first))
+            fits = (values >= first) & (values < first + count) & (values == values.round())
+            if not fits.all():
+                row, entry = np.argwhere(~fits)[0]
+                span = f"{first[entry]} to {first[entry] + count[entry] - 1}"
+                return f"{values[row, entry]:g} in {key!r}, which takes whole numbers from {span}"
+        return None
+
     def non_finite(self, rows: np.ndarray) -> str | None:
         """The first entry that is NaN or infinite, in words."""
-        if np.isfinite(rows).all():
+        if self.is_bytes or np.isfinite(rows).all():
             return None
         where = tuple(np.argwhere(~np.isfinite(rows))[0])
         key, columns = next(item for item in self.columns.items() if where[-1] < item[1].stop)
@@ -81,13 +112,34 @@ class Layout:
         return f"{value} in {key!r} dimension {where[-1] - columns.start}"
 
     def to_json(self) -> dict[str, Any]:
-        return {"shapes": self.shapes, "is_dict": self.is_dict}
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Layout":
         return cls(
-            {key: tuple(shape) for key, shape in stored["shapes"].items()}, stored["is_dict"]
+            {key: tuple(shape) for key, shape in stored["shapes"].items()},
+            stored["is_dict"],
+            {key: tuple(map(tuple, each)) for key, each in stored.get("categories", {}).items()},
+            stored.get("is_bytes", False),
         )
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Discrete actions. A learner numbers them from 0, and the task from `start`."""
+
+    count: int
+    start: int = 0
+
+    def __str__(self) -> str:
+        return f"the choices {self.start} to {self.start + self.count - 1}"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return ()
+
+    def to_task(self, index: Any) -> Any:
+        return index + self.start
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,3 +204,6 @@ class ActionBounds:
             is_passed = (actions > first) | (start == -1)  # a flat end is met at its inner edge
             unit += np.where(slope > 0, covered, (end - start) * is_passed)
         return unit.reshape(len(actions), -1)
+
+
+Actions = ActionBounds | Choices

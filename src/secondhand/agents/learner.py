@@ -12,7 +12,8 @@ from secondhand.agents.settings import NetworkSettings
 from secondhand.batch import Batch
 from secondhand.nets import mlp
 from secondhand.nets.inputs import Moments, Normaliser, features
-from secondhand.policies.policy import Interface, Policy
+from secondhand.policies.interface import Interface
+from secondhand.policies.policy import Policy
 
 # How many rows a trained first policy's input statistics count for. Many, because they are those
 # of the states that matter, and early flailing would stretch them until centimetres vanish.

@@ -24,6 +24,9 @@ COMMANDS = {
     "improve": ("logs", "Learn a better policy or ranker from a log"),
     "decide": ("logs", "Apply a policy that improve saved to new rows"),
     "clicks": ("logs", "Simulate a click log from relevance judgements"),
+    "values": ("values", "Write a policy's values, from a task or from recorded episodes"),
+    "observe fit": ("observe", "Learn to predict agents or people from their recorded behaviour"),
+    "observe predict": ("observe", "Predict each row of a log from that agent's earlier rows"),
     "reproduce": ("papers", "Run a paper's experiments and check its claims"),
 }
 
@@ -88,7 +91,7 @@ def _wants_overview(words: list[str]) -> bool:
 
 
 def _overview() -> str:
-    rows = (f"  {name:<14}{summary}" for name, (_, summary) in COMMANDS.items())
+    rows = (f"  {name:<17}{summary}" for name, (_, summary) in COMMANDS.items())
     return "\n".join(
         [
             "usage: secondhand COMMAND [--help] [--json] ...",

@@ -6,7 +6,7 @@ import numpy as np
 
 from secondhand.demos.problems import Problem, found
 from secondhand.episodes.episode import Episode
-from secondhand.spaces import DESIRED
+from secondhand.spaces import DESIRED, is_image
 
 FLOAT32_MAX = np.finfo(np.float32).max
 
@@ -16,10 +16,6 @@ def columns(episode: Episode) -> dict[str, np.ndarray]:
     arrays = {repr(key): array for key, array in episode.observations.items()}
     arrays["action"] = episode.actions
     return {name: array.reshape(len(array), -1) for name, array in arrays.items()}
-
-
-def is_image(shape: tuple[int, ...]) -> bool:
-    return len(shape) >= 2 and sorted(shape)[-2] >= 16 and int(np.prod(shape)) >= 1024
 
 
 def uneven_shapes(episodes: Sequence[Episode]) -> Iterator[Problem]:

@@ -19,6 +19,9 @@ class Paper:
 PAPERS = {
     "cab": Paper("cab", takes_data=True),
     "cab-ranking": Paper("cab_ranking", takes_data=True),
+    "dqn": Paper("dqn"),
+    "tomnet": Paper("tomnet"),
+    "traces": Paper("traces"),
 }
 
 

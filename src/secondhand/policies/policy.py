@@ -7,33 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from secondhand.errors import InputError
 from secondhand.files.stored import Arrays, Format
 from secondhand.nets import mlp
 from secondhand.nets.inputs import GoalColumns, Normaliser, features
-from secondhand.spaces import ActionBounds, Layout, by_key
+from secondhand.policies.interface import Interface
 
 FORMAT = Format("policy", 1)
-_KNOTS = ("low", "inner_low", "inner_high", "high")
-
-
-@dataclass(frozen=True, eq=False)
-class Interface:
-    """What a policy observes and controls."""
-
-    layout: Layout
-    bounds: ActionBounds
-    task: str | None = None
-    control_period: float | None = None
-    """Seconds between actions."""
-
-    def refuse_unless_fits(self, task: str, layout: Layout, action_shape: tuple[int, ...]) -> None:
-        ours = [*self.layout.shapes.items()], self.bounds.shape
-        if ours != ([*layout.shapes.items()], action_shape):
-            raise InputError(
-                f"The policy observes {self.layout.shapes} and acts in {self.bounds.shape}, but "
-                f"{task} has {layout.shapes} and {action_shape}."
-            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +25,7 @@ class Policy:
 
     def __call__(self, observation: Any) -> np.ndarray:
         """The action for one observation, or for each of a batch. There is no exploration."""
-        return self.act(self._rows(observation))
+        return self.act(self.interface.rows(observation))
 
     def act(self, rows: np.ndarray) -> np.ndarray:
         """The same, for observations that are already flattened and checked."""
@@ -74,16 +53,12 @@ class Policy:
         FORMAT.save(path, *self.to_stored())
 
     def to_stored(self) -> tuple[dict[str, Any], Arrays]:
-        interface = self.interface
-        header = {
-            "layout": interface.layout.to_json(),
-            "task": interface.task,
-            "control_period": interface.control_period,
+        header, arrays = self.interface.to_stored()
+        header |= {
             "layers": len(self.layers),
             "layer_norm": self.layer_norm,
             "goal_offset": self.goal_offset,
         }
-        arrays = {f"action/{name}": getattr(interface.bounds, name) for name in _KNOTS}
         arrays |= {f"input/{name}": part for name, part in self.normaliser._asdict().items()}
         for index, layer in enumerate(self.layers):
             arrays |= {f"layer/{index}/{name}": part for name, part in layer._asdict().items()}
@@ -91,10 +66,8 @@ class Policy:
 
     @classmethod
     def from_stored(cls, header: Mapping[str, Any], arrays: Arrays) -> "Policy":
-        bounds = ActionBounds(*(arrays[f"action/{name}"] for name in _KNOTS))
-        layout = Layout.from_json(header["layout"])
         return cls(
-            Interface(layout, bounds, header["task"], header["control_period"]),
+            Interface.from_stored(header, arrays),
             Normaliser(*(arrays[f"input/{name}"] for name in Normaliser._fields)),
             tuple(
                 mlp.Dense(arrays[f"layer/{index}/weight"], arrays[f"layer/{index}/bias"])
@@ -107,28 +80,3 @@ class Policy:
     @classmethod
     def load(cls, path: Path) -> "Policy":
         return cls.from_stored(*FORMAT.load(path))
-
-    def _rows(self, observation: Any) -> np.ndarray:
-        layout = self.interface.layout
-        try:
-            arrays = by_key(observation)
-            key, shape = next(iter(layout.shapes.items()))
-            batch = arrays[key].shape[: arrays[key].ndim - len(shape)]
-            fits = all(arrays[key].shape == batch + shape for key, shape in layout.shapes.items())
-            rows = layout.flatten(arrays, batch) if fits else None
-        except (KeyError, TypeError, ValueError):
-            rows = None
-        if rows is None:
-            raise InputError(
-                f"This policy takes numbers of shape {layout.as_observed(layout.shapes)}, or a "
-                f"batch of them, not {_shapes(observation)}."
-            )
-        if problem := layout.non_finite(rows):
-            raise InputError(f"The observation has {problem}.")
-        return rows
-
-
-def _shapes(observation: Any) -> Any:
-    if isinstance(observation, Mapping):
-        return {key: _shapes(value) for key, value in observation.items()}
-    return np.array(observation, dtype=object).shape

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple, Self
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 from secondhand.errors import InputError, unknown
 from secondhand.files.functions import import_function
-from secondhand.spaces import PLAIN_KEY, Layout, by_key
+from secondhand.spaces import Choices, by_key
+from secondhand.tasks.layouts import action_range, layout_of
 from secondhand.tasks.registry import failure, make
 
 SUCCESS_KEYS = ("is_success", "success")
@@ -66,13 +66,11 @@ class Task:
         self.env = _build(spec, render)
         registered = self.env.spec
         self.name = registered.id if registered else type(self.env.unwrapped).__name__
-        self.time_limit = registered.max_episode_steps if registered else None
+        self.time_limit = _time_limit(self.env)
         self.control_period = _control_period(self.env)
-        self.layout = _layout(self.env.observation_space)
-        if not isinstance(self.env.action_space, spaces.Box):
-            raise InputError(f"{self.name} needs continuous actions, not {self.env.action_space}.")
-        self.action_space = self.env.action_space
-        self.action_shape = self.action_space.low.shape
+        self.layout = layout_of(self.env.observation_space)
+        self.action_space, self.choices = action_range(self.name, self.env.action_space)
+        self.action_shape: Choices | tuple = self.choices or self.action_space.low.shape
         self._reward: Any = _imported(spec.reward) if spec.reward else None
         self._success: Any = spec.success
         if isinstance(spec.success, str) and ":" in spec.success:
@@ -100,7 +98,8 @@ class Task:
     def step(self, action: np.ndarray) -> Step:
         before = self._observation
         try:
-            observation, reward, terminated, truncated, info = self.env.step(action)
+            taken = int(action) if self.choices else action
+            observation, reward, terminated, truncated, info = self.env.step(taken)
             reward = np.asarray(reward, np.float64).item()
         except Exception as error:
             raise failure(f"Stepping {self.name}", error) from error
@@ -170,18 +169,14 @@ def _imported(function: Function) -> Callable[..., Any]:
     return import_function(function) if isinstance(function, str) else function
 
 
+def _time_limit(env: Any) -> int | None:
+    """The registered limit, or that of a `TimeLimit` that the task put around itself."""
+    if env.spec and env.spec.max_episode_steps:
+        return env.spec.max_episode_steps
+    has_limit = env.has_wrapper_attr("_max_episode_steps")
+    return env.get_wrapper_attr("_max_episode_steps") if has_limit else None
+
+
 def _control_period(env: gymnasium.Env) -> float | None:
     period = getattr(env.unwrapped, "dt", None)
     return float(period) if isinstance(period, int | float) else None
-
-
-def _layout(space: gymnasium.Space) -> Layout:
-    def shapes(space: gymnasium.Space, key: str) -> dict[str, tuple[int, ...]]:
-        if isinstance(space, spaces.Dict):
-            parts = (shapes(part, f"{key}/{name}" if key else name) for name, part in space.items())
-            return {name: shape for part in parts for name, shape in part.items()}
-        if space.shape is None:
-            raise InputError(f"Observations must be arrays or dicts of arrays, not {space}.")
-        return {key or PLAIN_KEY: space.shape}
-
-    return Layout(dict(sorted(shapes(space, "").items())), isinstance(space, spaces.Dict))

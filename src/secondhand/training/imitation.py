@@ -11,7 +11,8 @@ from secondhand.demos.contents import ranges, uneven_shapes
 from secondhand.demos.gather import Demonstrations
 from secondhand.episodes.episode import Episode
 from secondhand.errors import InputError
-from secondhand.policies.policy import Interface, Policy
+from secondhand.policies.interface import Interface
+from secondhand.policies.policy import Policy
 from secondhand.seeds import Stream, generator
 from secondhand.spaces import PLAIN_KEY, ActionBounds, Layout
 from secondhand.training.recipe import Recipe

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import psutil
 
-from secondhand.demos.contents import is_image
 from secondhand.demos.rollout import as_episode, play
 from secondhand.episodes.episode import Episode, Start
 from secondhand.errors import InputError
-from secondhand.policies.policy import Interface, Policy
+from secondhand.policies.interface import Interface
+from secondhand.policies.policy import Policy
 from secondhand.replay.store import Store
 from secondhand.seeds import Stream, episode_seed, generator
-from secondhand.spaces import ActionBounds, Layout
+from secondhand.spaces import ActionBounds, Layout, is_image
 from secondhand.tasks.goals import GoalError, find_goals
 from secondhand.tasks.task import Task
 from secondhand.training import recipes

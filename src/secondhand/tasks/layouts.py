@@ -1,0 +1,50 @@
+"""From Gymnasium's spaces to ours."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from secondhand.errors import InputError
+from secondhand.spaces import PLAIN_KEY, Choices, Layout, is_image
+
+
+def layout_of(space: spaces.Space) -> Layout:
+    parts = dict(sorted(_leaves(space, ""), key=lambda leaf: leaf[0]))
+    return Layout(
+        {key: tuple(part.shape) for key, part in parts.items()},
+        isinstance(space, spaces.Dict),
+        {key: ranges for key, part in parts.items() if (ranges := _categories(part))},
+        all(part.dtype == np.uint8 and is_image(part.shape) for part in parts.values()),
+    )
+
+
+def action_range(task: str, space: spaces.Space) -> tuple[spaces.Box, Choices | None]:
+    """The box that holds every action, and the choices if they are discrete."""
+    if isinstance(space, spaces.Box):
+        return space, None
+    if not isinstance(space, spaces.Discrete):
+        raise InputError(f"{task} needs Box or Discrete actions, not {space}.")
+    choices = Choices(int(space.n), int(space.start))
+    return spaces.Box(choices.start, choices.start + choices.count - 1, (), np.int64), choices
+
+
+def _leaves(space: Any, key: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(space, spaces.Dict):
+        for name, part in space.items():
+            yield from _leaves(part, f"{key}/{name}" if key else name)
+        return
+    if isinstance(space, spaces.Tuple) and all(isinstance(one, spaces.Discrete) for one in space):
+        parts: Any = space.spaces
+        space = spaces.MultiDiscrete([one.n for one in parts], start=[one.start for one in parts])
+    if space.shape is None:
+        raise InputError(f"Observations must be arrays or dicts of arrays, not {space}.")
+    yield key or PLAIN_KEY, space
+
+
+def _categories(space: spaces.Space) -> tuple[tuple[int, int], ...]:
+    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return ()
+    counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+    return tuple(zip(np.ravel(space.start).tolist(), np.ravel(counts).tolist(), strict=True))

@@ -1,0 +1,34 @@
+"""The tasks that we ship, registered as `secondhand/NAME-v0` as soon as Gymnasium is in use."""
+
+import sys
+from importlib.machinery import PathFinder
+from typing import Any
+
+ENTRY_POINTS = {
+    "BitFlip": "secondhand.tasks.bit_flip:bit_flip",
+    "Gridworld": "secondhand.tasks.gridworld:Gridworld",
+}
+
+
+def register_when_wanted() -> None:
+    """Importing Gymnasium here would double the start-up time of every command."""
+    if "gymnasium" in sys.modules:
+        _register()
+    else:
+        sys.meta_path.insert(0, _AfterGymnasium())
+
+
+def _register() -> None:
+    import gymnasium
+
+    for name, entry_point in ENTRY_POINTS.items():
+        gymnasium.register(f"secondhand/{name}-v0", entry_point)
+
+
+class _AfterGymnasium:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        spec: Any = PathFinder.find_spec(name) if name == "gymnasium" else None
+        if spec:
+            load = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (load(module), _register())
+        return spec
