@@ -8,6 +8,8 @@ import numpy as np
 from secondhand.errors import InputError
 from secondhand.spaces import by_key
 
+_BY_STEP = {"rewards": np.float64, "success": np.bool_, "probabilities": np.float64}
+
 
 @dataclass(frozen=True)
 class Start:
@@ -36,13 +38,15 @@ class Episode:
     start: Start | None = None
     states: np.ndarray | None = None
     """The simulator's state at each observation."""
+    probabilities: np.ndarray | None = None
+    """The chance that whoever acted gave to each of the T actions taken."""
 
     def __post_init__(self) -> None:
         set_field = object.__setattr__
         try:
             set_field(self, "observations", by_key(self.observations))
             set_field(self, "actions", np.asarray(self.actions))
-            for name, dtype in (("rewards", np.float64), ("success", np.bool_)):
+            for name, dtype in _BY_STEP.items():
                 if getattr(self, name) is not None:
                     set_field(self, name, np.asarray(getattr(self, name), dtype).reshape(-1))
         except (TypeError, ValueError) as error:
@@ -67,9 +71,10 @@ class Episode:
         counts = {key: len(array) for key, array in self.observations.items()}
         if set(counts.values()) not in ({steps}, {steps + 1}):
             raise InputError(f"{steps} actions need {steps + 1} observations, not {counts}")
-        for name, array in (("rewards", self.rewards), ("success flags", self.success)):
-            if array is not None and len(array) != steps:
-                raise InputError(f"{steps} actions need {steps} {name}, not {len(array)}")
+        for name in _BY_STEP:
+            if (array := getattr(self, name)) is not None and len(array) != steps:
+                what = "success flags" if name == "success" else name
+                raise InputError(f"{steps} actions need {steps} {what}, not {len(array)}")
 
 
 @dataclass(frozen=True, eq=False)

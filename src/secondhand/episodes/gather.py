@@ -9,7 +9,7 @@ from secondhand.episodes.names import numbered
 from secondhand.episodes.selection import Pick
 from secondhand.errors import InputError
 
-_FLAG_WORDS = {
+FLAG_WORDS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), 1.0),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), 0.0),
     "": np.nan,
@@ -55,7 +55,7 @@ def _flag(columns: Mapping[str, Column], pick: Pick) -> np.ndarray:
         meanings = values.astype(np.float32)
     else:
         words, places = np.unique(values.astype(str), return_inverse=True)
-        meanings = np.array([_FLAG_WORDS.get(word.strip().lower(), -1) for word in words])[places]
+        meanings = np.array([FLAG_WORDS.get(word.strip().lower(), -1) for word in words])[places]
     odd = (meanings != 0) & (meanings != 1) & ~np.isnan(meanings)
     if odd.any():
         raise InputError(

@@ -34,6 +34,13 @@ class Columns:
     """Every action, if some never occur in the log."""
     allowed: str | None = None
     """The column that lists each row's available actions, if it is not called allowed."""
+    episode: str | None = None
+    """For episodes, the column that tells them apart, if it has another name."""
+    step: str | None = None
+    """For episodes, the column that orders an episode's rows, if it has another name."""
+    terminated: str | None = None
+    """For episodes, the column that is true where the task itself ended one, if it has another
+    name. Without such a column: all, if every episode ran to its end, or none."""
     position_bias: Sequence[str] = ()
     """For clicks, the chance that each position is looked at: an exponent E for
     (1/position)^E, a list such as 1,0.6,0.4, or a column."""

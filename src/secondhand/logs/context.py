@@ -144,7 +144,7 @@ def _sortable(column: pl.Series) -> np.ndarray:
 
 def _stop_at_giveaway(frame: pl.DataFrame, rewards: Sequence[np.ndarray]) -> None:
     """Sorted by a column that determines the reward, neighbours have nearly equal rewards."""
-    rows = np.random.default_rng(0).permutation(len(rewards[0]))[:_CHECKED_ROWS]
+    rows = np.random.default_rng(0).permutation(len(frame))[:_CHECKED_ROWS]
     outcomes = [reward[rows] for reward in rewards]
     outcomes += [1.0 * (one != 0) for one in outcomes if len(np.unique(one)) > 2]  # any at all?
     outcomes = [one for one in outcomes if len(one) >= 30 and (one != np.median(one)).sum() >= 5]

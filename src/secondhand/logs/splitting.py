@@ -23,12 +23,12 @@ def places_at_random(keys: np.ndarray, seed: int) -> np.ndarray:
 
 def places_in_time(frame: pl.DataFrame, column: str, together: str | None) -> np.ndarray:
     """The share of rows that are earlier than each. Equal times stay on one side of any cut."""
-    times = pl.DataFrame({"time": _times(frame[column], frame[ROW].to_numpy())})
+    times = pl.DataFrame({"time": times_in(frame[column], frame[ROW].to_numpy())})
     time = pl.col("time").min().over(frame[together]) if together else pl.col("time")
     return (times.select(time.rank("min")).to_series().to_numpy() - 1) / len(frame)
 
 
-def _times(column: pl.Series, rows: np.ndarray) -> np.ndarray:
+def times_in(column: pl.Series, rows: np.ndarray) -> np.ndarray:
     if column.dtype.is_temporal():
         return numbers(column.to_physical(), rows)
     if column.dtype.is_numeric() or as_floats(column).count() > column.count() / 2:

@@ -1,0 +1,1 @@
+"""Logs of episodes, in which an action changes what comes next."""
