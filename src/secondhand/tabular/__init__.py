@@ -1,0 +1,1 @@
+"""Multi-step and eligibility-trace learners over tables and tiles, and exact solution."""

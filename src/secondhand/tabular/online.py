@@ -1,0 +1,85 @@
+"""Learning step by step from any Gymnasium task."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from secondhand.files.stored import Arrays
+from secondhand.seeds import Stream, episode_seed, generator
+from secondhand.tasks.task import Step, Task
+
+if TYPE_CHECKING:
+    from secondhand.tabular.learner import Learner
+
+Chances = Callable[[np.ndarray], np.ndarray]
+"""A policy: from a row, or a batch of them, to each action's probability."""
+
+PROBE_STEPS = 2000
+
+
+def random_play(task: Task) -> Iterator[tuple[int | None, Step]]:
+    """Actions, numbered from 0, and their outcomes. A reset has no action."""
+    assert task.choices
+    actions = generator(0, Stream.PROBES).integers(task.choices.count, size=PROBE_STEPS)
+    step = None
+    for count, action in enumerate(actions):
+        if step is None or step.terminated or step.truncated:
+            yield None, task.reset(episode_seed(0, Stream.PROBES, count))
+        step = task.step(task.choices.to_task(action))
+        yield int(action), step
+
+
+class Walker:
+    """Steps a Gymnasium task for a learner, and picks up mid-episode after a restart."""
+
+    def __init__(
+        self, task: Task, learner: "Learner", seed: int, policy: Chances | None = None
+    ) -> None:
+        assert task.choices
+        self._task, self._learner, self._policy = task, learner, policy
+        self._first_action: Any = task.choices.start
+        # One draw and then counting, since an episode may take less time than a draw.
+        self._first_seed = episode_seed(seed, Stream.TRAINING_EPISODES, 0)
+        self._actions: list[int] = []  # of the latest episode; the last is yet to be taken
+        self._row, self._earned = np.zeros(0), 0.0
+
+    def run(self, until: int, whole: bool = False) -> None:
+        """Go on to step `until`, or with `whole` to the end of the episode that it falls in."""
+        task, learner, policy = self._task, self._learner, self._policy
+        steps, is_open = int(learner.now.steps), not learner.between_episodes
+        while steps < until or (whole and is_open):
+            if is_open:
+                step = task.step(self._actions[-1] + self._first_action)
+                steps += 1
+            else:
+                step = self._reset(int(learner.now.episodes))
+            _, self._row, reward, terminated, truncated, _ = step
+            chances = policy(self._row) if policy else None
+            self._actions.append(learner.respond(self._row, reward, terminated, truncated, chances))
+            self._earned += reward
+            is_open = not (terminated or truncated)
+
+    def snapshot(self) -> Arrays:
+        return {"actions": np.array(self._actions), "outcome": np.append(self._row, self._earned)}
+
+    def restore(self, arrays: Arrays) -> bool:
+        """Play the latest episode again, and say whether it went as before. If not, it is left."""
+        if not len(arrays["actions"]):
+            return True
+        step: Any = self._reset(int(self._learner.now.episodes) - 1)
+        self._actions = arrays["actions"].tolist()
+        for action in self._actions[:-1]:
+            if not (step.terminated or step.truncated):
+                step = self._task.step(action + self._first_action)
+                self._earned += step.reward
+        self._row, is_over = step.row, step.terminated or step.truncated
+        repeats = np.array_equal(self.snapshot()["outcome"], arrays["outcome"])
+        if not repeats or is_over != self._learner.between_episodes:
+            self._learner.abandon_episode()
+            return False
+        return True
+
+    def _reset(self, episode: int) -> Step:
+        self._actions, self._earned = [], 0.0
+        return self._task.reset((self._first_seed + episode) % 2**31)
