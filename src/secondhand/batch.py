@@ -11,7 +11,11 @@ class Batch(NamedTuple):
     """Rows for several updates. Each row has one or two targets: its 1-step and n-step returns.
 
     A target is `reward + discount * V(next_observation)`, so `discount` is zero once the task
-    has ended. Actions are in [-1, 1].
+    has ended. An action is in [-1, 1], or is a choice followed by the probability that it had. An
+    observation is a window of them, side by side.
+
+    For an off-policy correction, the targets are instead each of the n steps alone, and only
+    `weight` keeps to one or two.
     """
 
     observation: Float[AnyArray, "updates batch width"]
@@ -22,3 +26,5 @@ class Batch(NamedTuple):
     weight: Float[AnyArray, "updates targets batch"]
     is_demo: Bool[AnyArray, "updates batch"]
     is_exemplary: Bool[AnyArray, "updates batch"]  # from a demonstration worth copying blindly
+    next_action: Float[AnyArray, "updates targets batch act"] | None = None
+    """For a correction: what was done at each next observation, or zeros if the window ends."""

@@ -38,7 +38,18 @@ class Layout:
     is_dict: bool
     categories: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
     """For each key whose entries name a category: every entry's first value, and its count."""
+    images: dict[str, float] = field(default_factory=dict)
+    """For each key that is an image: its brightest value."""
     is_bytes: bool = False
+
+    @classmethod
+    def of(cls, examples: Mapping[str, Any], is_dict: bool, **details: Any) -> "Layout":
+        """From anything that has the shape and dtype of each key."""
+        shapes = {key: tuple(examples[key].shape) for key in sorted(examples)}
+        in_bytes = {key: examples[key].dtype == np.uint8 for key in shapes if is_image(shapes[key])}
+        images = {key: 255.0 if is_bytes else 1.0 for key, is_bytes in in_bytes.items()}
+        is_bytes = len(images) == len(shapes) and all(in_bytes.values())
+        return cls(shapes, is_dict, images=images, is_bytes=is_bytes, **details)
 
     def __str__(self) -> str:
         counts = {key: [count for _, count in ranges] for key, ranges in self.categories.items()}
@@ -120,6 +131,7 @@ class Layout:
             {key: tuple(shape) for key, shape in stored["shapes"].items()},
             stored["is_dict"],
             {key: tuple(map(tuple, each)) for key, each in stored.get("categories", {}).items()},
+            stored.get("images", {}),
             stored.get("is_bytes", False),
         )
 
@@ -140,6 +152,9 @@ class Choices:
 
     def to_task(self, index: Any) -> Any:
         return index + self.start
+
+    def to_unit(self, actions: np.ndarray) -> np.ndarray:
+        return actions.reshape(-1).astype(np.int32) - self.start
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """One actor-critic. DDPG, TD3, DDPGfD and the Q-filter are choices of its terms."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -12,9 +13,12 @@ from jaxtyping import Array, Float
 from secondhand.agents import losses
 from secondhand.agents.compiling import PRODUCTS
 from secondhand.agents.settings import ActorCriticSettings, NetworkSettings
+from secondhand.agents.values import Progress, next_unit, unused
 from secondhand.batch import AnyArray, Batch
 from secondhand.nets import mlp
+from secondhand.nets.encoding import Inputs
 from secondhand.nets.mlp import Mlp
+from secondhand.policies.policy import Policy
 
 
 class State(NamedTuple):
@@ -27,14 +31,6 @@ class State(NamedTuple):
     value_unit: Float[AnyArray, ""]  # what a critic's output of 1 stands for; 0 if unknown
 
 
-class Progress(NamedTuple):
-    """What a burst of updates reports. It shares no memory with the state."""
-
-    actor: Mlp
-    errors: Float[AnyArray, "updates batch"]
-    statistics: dict[str, Float[AnyArray, ""]]
-
-
 @dataclass(frozen=True)
 class ActorCritic:
     networks: NetworkSettings
@@ -45,16 +41,39 @@ class ActorCritic:
     def statistics(self) -> tuple[str, ...]:
         return ("mean_q", "td_error") + ("q_filter_pass_rate",) * self.settings.q_filter
 
+    @property
+    def cycle(self) -> int:
+        """Updates come in multiples of this."""
+        return self.settings.actor_delay
+
+    def start(self, rng: np.random.Generator, first: Policy, _: bool) -> tuple[State, Mlp]:
+        """The state, and the first policy's weights as `Progress` would hold them."""
+        return self.init(rng, first.layers), first.layers
+
+    def with_weights(self, policy: Policy, weights: Mlp) -> Policy:
+        return replace(policy, layers=weights)
+
+    def values(self, state: State, policy: Policy, rows: np.ndarray) -> np.ndarray:
+        """By the first critic, in NumPy."""
+        critic = jax.tree.map(np.array, state.critics[0])
+        inputs = np.concatenate([policy.inputs(rows).vector, policy.unit_action(rows)], axis=-1)
+        return float(state.value_unit) * mlp.forward(critic, inputs, policy.layer_norm)[:, 0]
+
+    def learn(
+        self, state: State, batch: Batch, encode: Callable[[Array], Inputs], *arguments: Any
+    ) -> tuple[State, Progress]:
+        batch = batch._replace(
+            observation=encode(batch.observation).vector,
+            next_observation=encode(batch.next_observation).vector,
+        )
+        return self.update(state, batch, *arguments)
+
     def init(self, rng: np.random.Generator, actor: Mlp) -> State:
         inputs, actions = actor[0].weight.shape[0], actor[-1].weight.shape[1]
         outputs = 1 + inputs * bool(self.settings.dynamics_weight)  # the value comes first
         sizes = [inputs + actions, *self.networks.hidden, outputs]
         output_scale = 0.1 if self.settings.scale_values else 1.0
         critics = tuple(mlp.init(rng, sizes, output_scale) for _ in range(self.settings.critics))
-
-        def unused(optimiser: optax.GradientTransformation, parameters: Any) -> Any:
-            shapes = jax.eval_shape(optimiser.init, parameters)  # compiles nothing
-            return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
 
         optimisers = unused(self._actor_adam, actor), unused(self._critic_adam, critics)
         return State(actor, critics, actor, critics, *optimisers, np.zeros((), np.float32))
@@ -189,15 +208,9 @@ class ActorCritic:
         return state._replace(target_actor=actor, target_critics=critics)
 
     def _rescaled(self, state: State, reward_range: Float[Array, "2"]) -> tuple[State, Array]:
-        """Follow the largest possible value with the unit of value, leaving values as they were.
-
-        In that unit it is the root of the horizon, whether the task pays once or at every step.
-        So the actor's other terms weigh the same against it on any task.
-        """
         if not self.settings.scale_values:
             return state._replace(value_unit=jnp.ones(())), jnp.ones(())
-        unit = jnp.abs(reward_range).max() / np.sqrt(1 - self.discount).item()
-        ratio = jnp.where(state.value_unit > 0, state.value_unit / unit, 1)
+        unit, ratio = next_unit(state.value_unit, reward_range, self.discount)
 
         def rescale(critics: tuple[Mlp, ...]) -> tuple[Mlp, ...]:
             return tuple(

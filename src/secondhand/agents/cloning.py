@@ -1,66 +1,85 @@
 """Behaviour cloning: fitting a policy to recorded actions."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
-from secondhand.agents.compiling import PRODUCTS, compiled
+from secondhand.agents.compiling import compiled, forward
 from secondhand.agents.settings import NetworkSettings
-from secondhand.nets import mlp
-from secondhand.nets.inputs import Moments, features
+from secondhand.nets.encoding import Inputs
+from secondhand.nets.inputs import Moments
+from secondhand.nets.network import Network
 from secondhand.policies.policy import Policy
+from secondhand.spaces import Choices
 
-BATCH = 256
-BURST = 100
+BATCH, BURST = 256, 100
+IMAGE_BATCH, IMAGE_BURST = 32, 10
 PEAK_RATE = 1e-3
-MOMENT_ROWS = 100_000  # at a time, so that a large recording is never copied whole
+MOMENT_ENTRIES = 10**7  # at a time, so that a large recording is never copied whole
+LOGIT_SCALE = 20  # so that a clone's outputs are small, and DQN can start from them as values
+
+
+class Examples(NamedTuple):
+    rows: Float[np.ndarray, "steps width"]
+    windows: Int[np.ndarray, "steps history"]
+    actions: np.ndarray
+
+    def seen(self, steps: np.ndarray) -> np.ndarray:
+        """What the policy takes at each of `steps`."""
+        return self.rows[self.windows[steps]].reshape(*steps.shape, -1)
 
 
 def fit_inputs(policy: Policy, rows: Float[np.ndarray, "rows width"]) -> Policy:
     moments = Moments.empty(len(policy.normaliser.mean))
-    for start in range(0, len(rows), MOMENT_ROWS):
-        moments = moments.including(
-            features(rows[start : start + MOMENT_ROWS], policy.goal_columns)
-        )
-    return replace(policy, normaliser=moments.normaliser())
+    for part in np.array_split(rows, min(rows.size // MOMENT_ENTRIES + 1, len(rows))):
+        moments = moments.including(policy.encoding.latest(part))
+    return replace(policy, normaliser=policy.encoding.normaliser(moments))
 
 
 def clone(
     policy: Policy,
-    rows: Float[np.ndarray, "rows width"],
-    actions: Float[np.ndarray, "rows act"],
+    examples: Examples,
     networks: NetworkSettings,
     updates: int,
     rng: np.random.Generator,
 ) -> Policy:
-    """Least squares on actions in [-1, 1], with a step size that falls to zero."""
+    """Least squares on actions in [-1, 1], or cross-entropy on choices, at a falling step size."""
+    size, burst = (IMAGE_BATCH, IMAGE_BURST) if policy.encoders else (BATCH, BURST)
     rates = PEAK_RATE * (1 + np.cos(np.pi * np.arange(updates) / updates)) / 2
-    rates = np.pad(rates, (0, -updates % BURST)).astype(np.float32).reshape(-1, BURST)
-    zeros = jax.tree.map(np.zeros_like, policy.layers)
-    state = policy.layers, optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
-    for burst in rates:
-        drawn = rng.integers(len(rows), size=(BURST, BATCH))
-        batches = policy.inputs(rows[drawn]), actions[drawn], burst
-        state = _burst(networks, jax.block_until_ready(state), batches)
-    return replace(policy, layers=jax.tree.map(np.array, state[0]))
+    rates = np.pad(rates, (0, -updates % burst)).astype(np.float32).reshape(-1, burst)
+    actions = policy.interface.bounds.to_unit(examples.actions)
+    config = networks, isinstance(policy.interface.bounds, Choices)
+    zeros = jax.tree.map(np.zeros_like, policy.network)
+    state = policy.network, optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
+    for its_rates in rates:
+        drawn = rng.integers(len(actions), size=(burst, size))
+        inputs = [policy.inputs(rows) for rows in examples.seen(drawn)]
+        batches = jax.tree.map(lambda *each: np.stack(each), *inputs), actions[drawn], its_rates
+        state = _burst(config, jax.block_until_ready(state), batches)
+    return replace(policy, **jax.tree.map(np.array, state[0])._asdict())
 
 
 @compiled
-def _burst(networks: NetworkSettings, state: Any, batches: Any) -> Any:
-    def loss(layers: mlp.Mlp, inputs: Array, actions: Array) -> Array:
-        raw = mlp.forward(layers, inputs, networks.layer_norm, PRODUCTS[networks.precision])
+def _burst(config: tuple[NetworkSettings, bool], state: Any, batches: Any) -> Any:
+    networks, are_choices = config
+
+    def loss(network: Network, inputs: Inputs, actions: Array) -> Array:
+        raw = forward(networks, network, inputs)
+        if are_choices:
+            logits = LOGIT_SCALE * raw
+            return optax.softmax_cross_entropy_with_integer_labels(logits, actions).mean()
         return jnp.mean((jnp.tanh(raw) - actions) ** 2)
 
     def update(state: Any, batch: Any) -> tuple[Any, None]:
-        (layers, adam), (inputs, actions, rate) = state, batch
+        (network, adam), (inputs, actions, rate) = state, batch
         direction, adam = optax.scale_by_adam().update(
-            jax.grad(loss)(layers, inputs, actions), adam
+            jax.grad(loss)(network, inputs, actions), adam
         )
-        return (jax.tree.map(lambda leaf, step: leaf - rate * step, layers, direction), adam), None
+        return (jax.tree.map(lambda leaf, step: leaf - rate * step, network, direction), adam), None
 
     return jax.lax.scan(update, state, batches)[0]

@@ -1,4 +1,4 @@
-"""The terms of the actor-critic's loss. They know nothing of networks or replay."""
+"""The terms of the learners' losses. They know nothing of networks or replay."""
 
 import jax
 import jax.numpy as jnp
@@ -76,3 +76,10 @@ def l2(parameters: PyTree, weight: float) -> Float[Array, ""] | float:
     if not weight:
         return 0.0
     return weight / 2 * sum(jnp.sum(leaf**2) for leaf in jax.tree.leaves(parameters))
+
+
+def large_margin(
+    q: Float[Array, "batch choices"], is_taken: Bool[Array, "batch choices"], margin: float
+) -> Float[Array, " batch"]:
+    """How far the choice taken is from leading every other by `margin` (Hester et al. 2018)."""
+    return jnp.where(is_taken, q, q + margin).max(axis=-1) - jnp.where(is_taken, q, 0).sum(axis=-1)

@@ -20,9 +20,10 @@ class Cloned(InFolder):
     """Those that were copied: the successful ones, where success is known."""
     held_back: int
     action_error: float | None
-    """Root mean square, in the task's units, of a clone fitted without the held-back episodes."""
+    """Of a clone fitted without the held-back episodes: the root mean square, in the task's units,
+    or for discrete actions the share that differ."""
     baseline_error: float | None
-    """The same for always taking the mean action."""
+    """The same for always taking the mean action, or the commonest."""
     success_rate: float | None
     mean_return: float | None
     clone: Evaluation | None
@@ -50,15 +51,16 @@ def clone(
     spec = optional_spec(task, assignments(task_arg), success, success_at, reward)
     with Task(spec) if spec else nullcontext() as built:
         folder = RunFolder.new(out, built.name if built else "clone")
+        if built:
+            recipe = preparation.settle_recipe("clone", assignments(set), built, has_demos=True)
         read = gather.recordings(demos, demo_map, built, seed)
         shown = gather.accepted(read, built, need_rewards=False)
         if built:
-            recipe = preparation.settle_recipe("clone", assignments(set), built, has_demos=True)
             interface = preparation.task_interface(built, recipe, shown.episodes)
         else:
             interface = imitation.recorded_interface(shown.episodes, read[0].control_period)
-            recipe = preparation.recipe_without_task(assignments(set), interface.layout)
-        preparation.refuse_images(interface.layout)
+            recipe = preparation.recipe_without_task(assignments(set), interface)
+            interface = preparation.as_set(interface, recipe)
 
         errors = imitation.held_back(recipe, interface, shown, seed)
         policy = imitation.cloned_policy(recipe, interface, shown, seed)

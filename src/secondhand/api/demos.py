@@ -13,7 +13,7 @@ from secondhand.demos.examine import examine
 from secondhand.demos.keyboard import keyboard
 from secondhand.demos.problems import Problem
 from secondhand.demos.recording import record
-from secondhand.demos.rollout import scripted_actor
+from secondhand.demos.rollout import policy_actor, scripted_actor
 from secondhand.episodes.episode import Episode, Start
 from secondhand.files.outputs import output_path
 from secondhand.policies.policy import Policy
@@ -81,7 +81,7 @@ def record_demos(
             folder,
             tallied(),
             built.env.observation_space,
-            built.action_space,
+            built.env.action_space,
             env_spec=built.env.spec,
             description=f"Demonstrations of {built.name} from: {Path(source).name}.",
             control_period=built.control_period,
@@ -149,7 +149,7 @@ def _demonstrator(source: str, task: Task, stack: ExitStack) -> Callable[[Start]
         return lambda _: person
     policy = Policy.load(policy_file(source))
     policy.interface.refuse_unless_fits(task.name, task.layout, task.action_shape)
-    return lambda _: lambda step: policy.act(step.row)
+    return lambda start: policy_actor(task, policy, start)
 
 
 def _count(known: list[bool | None]) -> int | None:

@@ -71,7 +71,6 @@ def train(
 
     with Task(TaskSpec(task, assignments(task_arg), success, success_at, reward)) as built:
         folder = RunFolder.new(out, built.name)
-        preparation.refuse_images(built.layout)
         if earlier:
             earlier.interface.refuse_unless_fits(built.name, built.layout, built.action_shape)
         resolved = preparation.settle_recipe(name, changes, built, demos is not None, earlier)

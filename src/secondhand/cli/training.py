@@ -32,7 +32,7 @@ def train(
     """Learn a policy from a task and any demonstrations.
 
     Args:
-        recipe: default, clone, ddpg, td3, ddpgfd, her or q-filter
+        recipe: default, clone, ddpg, td3, ddpgfd, her, q-filter, dqn, dqn-2013 or dqn-2015
         steps: Steps to take in the task; 100,000 if not given
         init: An earlier run whose policy to start from
     """
@@ -94,6 +94,7 @@ def evaluate(
     """
     result = secondhand.evaluate(**locals())
     lines = [f"Over {result.episodes} fresh episodes, with 95% intervals: {score(asdict(result))}"]
+    lines += _protocol(result)
     return Reply(result, lines + [f"Video: {result.video}"] * bool(video))
 
 
@@ -115,6 +116,10 @@ def report(
     return Reply(result, [f"Wrote {result.file}."])
 
 
+def _protocol(evaluation: Any) -> list[str]:
+    return [f"Scored over {evaluation.protocol}."] if evaluation.protocol else []
+
+
 def _trained(run: Any) -> Reply:
     from secondhand.training.folder import RunFolder
 
@@ -125,6 +130,7 @@ def _trained(run: Any) -> Reply:
         f"  best policy    {score(asdict(run))}, from step {run.best_step:,}",
     ]
     lines += [f"  cloned policy  {score(asdict(run.clone))}"] if run.clone else []
+    lines += _protocol(run)
     lines += [] if run.exact else ["This resumed run may differ from an unbroken one."]
     return Reply(run, [*lines, f"Saved in {run.run}, with the learning curve as curve.png."])
 
@@ -136,7 +142,7 @@ def _cloned(run: Any) -> Reply:
     else:
         lines.append(
             f"Action error on {run.held_back} held-back episodes: {shown(run.action_error)}, "
-            f"against {shown(run.baseline_error)} for the mean action."
+            f"against {shown(run.baseline_error)} for one constant action."
         )
     if run.clone:
         lines.append(f"Over {run.clone.episodes} fresh episodes: {score(asdict(run.clone))}")

@@ -43,6 +43,7 @@ def examine(
 
     episodes = [fitting.shaped(episode, task) for episode in episodes]
     problems += fitting.actions_out_of_bounds(episodes, task)
+    problems += fitting.observations_of_other_kinds(episodes, task)
     problems += fitting.observations_in_other_units(episodes, task)
     problems += fitting.over_time_limit(episodes, task)
     if task.spec.success:  # the recorded flags answer another question

@@ -11,6 +11,7 @@ from secondhand.demos.contents import columns
 from secondhand.demos.problems import Problem, found
 from secondhand.episodes.episode import Episode
 from secondhand.seeds import Stream, episode_seed
+from secondhand.spaces import Choices
 from secondhand.tasks.task import Task
 
 MAP_HINT = "--demo-map selects, orders and renames keys and columns."
@@ -48,6 +49,9 @@ def shaped(episode: Episode, task: Task) -> Episode:
 
 
 def actions_out_of_bounds(episodes: Sequence[Episode], task: Task) -> Iterator[Problem]:
+    if task.choices:
+        yield from _other_choices(episodes, task.choices)
+        return
     excess = _Excess(episodes, "action", task.action_space)
     if excess.steps:
         other_units = excess.far_share > 0.5
@@ -58,10 +62,31 @@ def actions_out_of_bounds(episodes: Sequence[Episode], task: Task) -> Iterator[P
         yield excess.problem(kind, verdict, fatal=other_units)
 
 
+def _other_choices(episodes: Sequence[Episode], choices: Choices) -> Iterator[Problem]:
+    """The nearest choice is no better than any other, so none is clipped or rounded."""
+    offered = choices.to_task(np.arange(choices.count))
+    for index, episode in enumerate(episodes):
+        if len(wrong := np.flatnonzero(~np.isin(episode.actions, offered))):
+            what = f"is {episode.actions[wrong[0]]:g}, which is not among {choices}."
+            yield found("bounds", what, index, wrong[0], "action", fatal=True)
+            return
+
+
+def observations_of_other_kinds(episodes: Sequence[Episode], task: Task) -> Iterator[Problem]:
+    """Categories that the task does not have, or pixels that are not bytes."""
+    for index, episode in enumerate(episodes):
+        if misfit := task.layout.misfit(episode.observations):
+            yield found("units", f"has {misfit}.", index, fatal=True)
+            return
+
+
 def observations_in_other_units(episodes: Sequence[Episode], task: Task) -> Iterator[Problem]:
     """Outside the declared bounds, or starting at quite another magnitude than the task does."""
     starts = [task.reset(episode_seed(0, Stream.PROBES, index)) for index in range(RESETS)]
-    for key in task.layout.shapes:
+    layout = task.layout
+    for key in layout.shapes:
+        if key in layout.categories or (key in layout.images and layout.is_bytes):
+            continue
         ours = _magnitude([episode.observations[key][0] for episode in episodes])
         theirs = _magnitude([start.observation[key] for start in starts])
         small, large = np.minimum(ours, theirs), np.maximum(ours, theirs)

@@ -6,37 +6,27 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from secondhand.demos.controls import controls_for
 from secondhand.errors import InputError, require
-from secondhand.spaces import ActionBounds
 from secondhand.tasks import viewing
 from secondhand.tasks.scripted import Actor
 from secondhand.tasks.task import Step, Task
 
 logger = logging.getLogger(__name__)
 
-# For each action dimension, the key that raises it and the key that lowers it.
-KEY_PAIRS = [("right", "left"), ("up", "down"), *zip("qwertyui", "asdfghjk", strict=True)]
 FASTEST = 15  # steps a second that a person can follow
-RAMP = 0.25  # of the way to a full action per step, so that a tap is a small move
 
 
 @contextmanager
 def keyboard(task: Task) -> Iterator[Actor]:
     """A window on the task. Escape, or closing it, raises KeyboardInterrupt."""
-    if task.action_space.low.size > len(KEY_PAIRS) or not task.action_space.is_bounded():
-        raise InputError(
-            f"The keyboard drives up to {len(KEY_PAIRS)} bounded action dimensions, and "
-            f"{task.name} has {task.action_space}."
-        )
-    bounds = ActionBounds.linear(task.action_space.low, task.action_space.high)
+    legend, control = controls_for(task)
     pygame = require("pygame", "video")
-    pairs = KEY_PAIRS[: bounds.size]
-    legend = ", ".join(f"{index}: {up}/{down}" for index, (up, down) in enumerate(pairs))
-    logger.info("Keys for each action dimension: %s. Escape stops and saves.", legend)
+    logger.info("Keys: %s. Escape stops and saves.", legend)
     pygame.display.init()
     if pygame.display.get_driver() == "offscreen":
         raise InputError("Recording from the keyboard needs a screen, and none was found.")
-    clock, level = pygame.time.Clock(), np.zeros(bounds.size)
+    clock = pygame.time.Clock()
     held: set[str] = set()
 
     def show() -> None:
@@ -59,13 +49,9 @@ def keyboard(task: Task) -> Iterator[Actor]:
         show()
         listen()
         if task.steps == 0:
-            level[:] = 0
             while not held:  # an episode waits for the first key
                 listen()
-        wanted = np.array([(up in held) - (down in held) for up, down in pairs])
-        level[:] = np.where(wanted * level < 0, 0, level)
-        level[:] = np.where(wanted, (level + RAMP * wanted).clip(-1, 1), 0)
-        return bounds.to_task(level)
+        return control(held)
 
     try:
         yield act

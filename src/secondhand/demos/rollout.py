@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from secondhand.episodes.episode import Episode, Start
+from secondhand.policies.memory import Memory
+from secondhand.policies.policy import Policy
 from secondhand.seeds import Stream, episode_seed, generator
 from secondhand.tasks.scripted import Actor, demonstrator
 from secondhand.tasks.task import Step, Task
@@ -20,6 +22,21 @@ def play(task: Task, actor: Actor, start: Start) -> Iterator[Move]:
         action = actor(step)
         step = task.step(action)
         yield action, step
+
+
+def policy_actor(task: Task, policy: Policy, start: Start) -> Actor:
+    """A policy for one episode, as it is scored."""
+    interface = policy.interface
+    task.use_screen(interface.screen)
+    memory, rng = Memory(interface.history), generator(start.seed or 0, Stream.EXPLORATION)
+
+    def act(step: Step) -> np.ndarray:
+        window = memory(step.row)
+        if task.choices and interface.test_epsilon and rng.random() < interface.test_epsilon:
+            return task.choices.to_task(rng.integers(task.choices.count))
+        return policy.act(window)
+
+    return act
 
 
 def replay(task: Task, actions: Iterable[np.ndarray], start: Start) -> Iterator[Move]:

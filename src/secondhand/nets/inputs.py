@@ -25,6 +25,9 @@ class Normaliser(NamedTuple):
         z = (x - self.mean) / self.scale
         return z / sqrt(sqrt(1 + self.squeeze * z * z))
 
+    def part(self, start: int, stop: int) -> "Normaliser":
+        return Normaliser(self.mean[start:stop], self.scale[start:stop], self.squeeze)
+
     @property
     def is_fitted(self) -> bool:
         return bool(self.squeeze)

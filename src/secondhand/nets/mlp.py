@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 NORM_EPSILON = 1e-5
+WIDE = 1024  # inputs, as after convolutions
 
 
 class Dense(NamedTuple):
@@ -33,12 +34,17 @@ def forward(
     layers: Mlp, x: Any, layer_norm: bool, wide_product: Callable[..., Any] = operator.matmul
 ) -> Any:
     """`wide_product` multiplies between hidden layers, where nearly all the arithmetic is."""
-    xp = x.__array_namespace__()
     for index, (weight, bias) in enumerate(layers[:-1]):
-        x = (wide_product(x, weight) if index else x @ weight) + bias
+        x = (wide_product(x, weight) if index or len(weight) > WIDE else x @ weight) + bias
         x = _standardised(x) if layer_norm else x
-        x = xp.where(x <= 0, 0, x)  # its gradient is cheaper than that of maximum
+        x = relu(x)
     return x @ layers[-1].weight + layers[-1].bias
+
+
+def relu(x: Any) -> Any:
+    if isinstance(x, np.ndarray):
+        return np.maximum(x, 0)
+    return x.__array_namespace__().where(x <= 0, 0, x)  # its gradient is cheaper than maximum's
 
 
 def _standardised(x: Any) -> Any:

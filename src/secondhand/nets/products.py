@@ -1,8 +1,11 @@
-"""Matrix products in bfloat16 that accumulate in float32."""
+"""Products in bfloat16 and the sums of a convolution, with gradients written out for speed."""
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
+
+from secondhand.nets import conv
 
 
 def _product(left: Array, right: Array, contract: tuple[int, int]) -> Array:
@@ -33,3 +36,20 @@ def _backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array
 
 
 bfloat16_product.defvjp(_forward, _backward)
+
+
+def _spread_taps(taps: int, _: None, gradient: Array) -> tuple[Array]:
+    rows, columns = gradient.shape[1:3]
+    reach = taps - 1
+    padded = jnp.pad(gradient, ((0, 0), (reach, reach), (reach, reach), (0, 0)))
+    padded = jax.lax.optimization_barrier(padded)
+    shifted = [
+        padded[:, reach - down :, reach - across :][:, : rows + reach, : columns + reach]
+        for down, across in np.ndindex(taps, taps)
+    ]
+    return (jnp.concatenate(shifted, axis=-1),)
+
+
+# Going back, JAX would pad each tap's gradient to full depth and add them all up.
+sum_taps = jax.custom_vjp(conv.sum_taps, nondiff_argnums=(1,))
+sum_taps.defvjp(lambda shares, taps: (conv.sum_taps(shares, taps), None), _spread_taps)

@@ -1,7 +1,7 @@
 """Demonstrations and the agent's own steps in, batches out."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -13,10 +13,12 @@ from secondhand.replay import windows
 from secondhand.replay.hindsight import Hindsight, goal_rows
 from secondhand.replay.settings import ReplaySettings
 from secondhand.replay.store import Ending, Store
-from secondhand.spaces import ActionBounds, Layout
+from secondhand.spaces import Actions, Choices, Layout
 from secondhand.tasks.goals import Goals
 
-DEMOS, OWN = 0, 1  # the store's lanes; the first is exactly full, so nothing in it is evicted
+# The store's lanes. The first is exactly full, so nothing in it is evicted. From the second on
+# there is one for each game that is played at once.
+DEMOS, OWN = 0, 1
 
 
 class Drawn(NamedTuple):
@@ -26,21 +28,35 @@ class Drawn(NamedTuple):
     ids: Int[np.ndarray, "updates batch"]
 
 
+class Reading(NamedTuple):
+    """How the learner wants its rows, and in how many streams they arrive."""
+
+    history: int = 1
+    single_steps: bool = False
+    games: int = 1
+
+
+def action_width(actions: Actions) -> int:
+    return 2 if isinstance(actions, Choices) else actions.size
+
+
 class Replay:
     def __init__(
         self,
         settings: ReplaySettings,
         layout: Layout,
-        bounds: ActionBounds,
+        bounds: Actions,
         goals: Goals | None = None,
         exemplary: Sequence[Episode] = (),
         other_demos: Sequence[Episode] = (),
+        reading: Reading = Reading(),  # noqa: B008 (a tuple)
     ) -> None:
         """Demonstrations need their rewards and their last observations."""
-        self.settings = settings
+        self.settings, self._reading = settings, reading
         self._exemplary_slots = sum(len(episode) + 1 for episode in exemplary)
         self._demo_slots = self._exemplary_slots + sum(len(episode) + 1 for episode in other_demos)
-        self.store = Store([self._demo_slots, settings.capacity], layout.width, bounds.size)
+        sizes = [self._demo_slots] + [settings.capacity // reading.games] * reading.games
+        self.store = Store(sizes, layout.width, action_width(bounds), layout.dtype)
         self.reward_range = np.zeros(2, np.float32)
         """Steady rewards whose values bound those of all that was stored or relabelled so far."""
         self._hindsight = None
@@ -57,19 +73,28 @@ class Replay:
             self._add_demonstration(episode, layout, bounds)
         self.store.mark_episodes(DEMOS)
 
-    def begin(self, observation: np.ndarray) -> None:
-        self.store.begin(OWN, observation)
+    def begin(self, observation: np.ndarray, game: int = 0) -> None:
+        self.store.begin(OWN + game, observation)
 
     def add(
         self,
-        action: np.ndarray,
+        action: Any,
         reward: float,
         observation: np.ndarray,
         terminated: bool,
         success: bool | None = None,
+        game: int = 0,
+        lost_life: bool = False,
     ) -> None:
         ending = self._ending(observation, reward, success) if terminated else Ending.NONE
-        self.store.add(OWN, action, reward, ending, observation)
+        if lost_life and self.settings.life_ends_value:
+            ending = Ending.TASK
+        self.store.add(OWN + game, action, reward, ending, observation)
+
+    def latest(self) -> np.ndarray:
+        """The window that ends at each game's newest observation."""
+        heads = np.array([self.store.head(OWN + game) for game in range(self._reading.games)])
+        return self.store.windows(heads, self._reading.history).reshape(len(heads), -1)
 
     def sample(self, rng: np.random.Generator, updates: int, step: int = 0) -> tuple[Batch, Drawn]:
         settings, store = self.settings, self.store
@@ -93,28 +118,34 @@ class Replay:
                 self._hindsight.relabel(store, steps, swapped, goal)
                 self._widen_reward_range(steps.reward[0], steps.ending[0])
 
+        steps = steps._replace(reward=self.clipped(steps.reward))
         lengths = {1: settings.one_step_weight, settings.n_step: 1.0}
         lengths = {n: weight for n, weight in lengths.items() if weight}
-        targets = [windows.target(steps, n, settings.discount) for n in lengths]
-        reward, discount, next_slots = map(np.stack, zip(*targets, strict=True))
-        observation = store.observation.take(slots.ravel(), axis=0)
-        next_observation = store.observation.take(next_slots, axis=0)
+        history, single_steps, _ = self._reading
+        if single_steps:
+            reward, discount, next_slots = windows.single_steps(steps, settings.discount)
+        else:
+            targets = [windows.target(steps, n, settings.discount) for n in lengths]
+            reward, discount, next_slots = map(np.stack, zip(*targets, strict=True))
+        observation = store.windows(slots.ravel(), history)
+        next_observation = store.windows(next_slots, history)
         if self._hindsight:
-            observation[swapped, self._hindsight.desired] = goal
-            next_observation[:, swapped, self._hindsight.desired] = goal
+            observation[swapped, :, self._hindsight.desired] = goal[:, None]
+            next_observation[:, swapped, :, self._hindsight.desired] = goal[:, None]
 
-        def by_update(array: np.ndarray) -> np.ndarray:
-            return array.reshape(len(lengths), *slots.shape, *array.shape[2:]).swapaxes(0, 1)
+        def by_update(array: np.ndarray, *entry: int) -> np.ndarray:
+            return array.reshape(len(array), *slots.shape, *entry).swapaxes(0, 1)
 
         batch = Batch(
             observation=observation.reshape(*slots.shape, -1),
             action=store.action.take(slots, axis=0),
-            next_observation=by_update(next_observation),
+            next_observation=by_update(next_observation, -1),
             reward=by_update(reward),
             discount=by_update(discount),
             weight=importance[:, None] * np.array([*lengths.values()], np.float32)[:, None],
             is_demo=slots < self._demo_slots,
             is_exemplary=slots < self._exemplary_slots,
+            next_action=by_update(windows.next_actions(store, steps), -1) if single_steps else None,
         )
         return batch, Drawn(lanes.reshape(slots.shape), ids.reshape(slots.shape))
 
@@ -138,16 +169,20 @@ class Replay:
         if self._priorities:
             self._priorities.restore(saved)
 
-    def _add_demonstration(self, episode: Episode, layout: Layout, bounds: ActionBounds) -> None:
+    def _add_demonstration(self, episode: Episode, layout: Layout, bounds: Actions) -> None:
         assert episode.rewards is not None
         observation = layout.flatten(episode.observations, (len(episode) + 1,))
         ending = np.zeros(len(episode) + 1, np.int8)
         if episode.terminated:
             success = None if episode.success is None else bool(episode.success[-1])
             ending[-2] = self._ending(observation[-1], episode.rewards[-1], success)
+        action = bounds.to_unit(episode.actions)
+        if isinstance(bounds, Choices):
+            chances = 1 if episode.probabilities is None else episode.probabilities
+            action = np.stack(np.broadcast_arrays(action, chances), axis=-1)
         rows = {
             "observation": observation,
-            "action": np.pad(bounds.to_unit(episode.actions), ((0, 1), (0, 0))),
+            "action": np.pad(action, ((0, 1), (0, 0))),
             "reward": np.append(episode.rewards, 0),
             "ending": ending,
             "step": np.arange(len(episode) + 1),
@@ -172,11 +207,15 @@ class Replay:
         self._admitted = store.written.copy()
 
     def _widen_reward_range(self, rewards: np.ndarray, endings: np.ndarray) -> None:
+        rewards = self.clipped(rewards)
         # A reward that ends the task is paid once, so it is worth a far smaller steady one.
         once = np.float32(1 - self.settings.discount)
         rewards = np.where(endings == Ending.NONE, rewards, once * rewards)
         low, high = self.reward_range
         self.reward_range = np.array([rewards.min(initial=low), rewards.max(initial=high)])
+
+    def clipped(self, rewards: np.ndarray) -> np.ndarray:
+        return rewards.clip(-1, 1) if self.settings.clip_rewards else rewards
 
     def _select(
         self, rng: np.random.Generator, updates: int, step: int
@@ -184,7 +223,7 @@ class Replay:
         """Slots, and their importance weights."""
         size, share = self.settings.batch_size, self.settings.demo_share
         parts = [(size, True, True)]
-        if share is not None and self._demo_slots and self.store.written[OWN] > 1:
+        if share is not None and self._demo_slots and self.store.written[OWN:].max() > 1:
             demo_rows = round(share * size)
             parts = [(demo_rows, True, False), (size - demo_rows, False, True)]
         drawn = [self._draw(rng, (updates, n), demos, own, step) for n, demos, own in parts if n]
@@ -203,10 +242,14 @@ class Replay:
 
     def _uniform(self, rng: np.random.Generator, count: int, demos: bool, own: bool) -> np.ndarray:
         """Slots that hold transitions, all equally likely."""
-        filled = self._demo_slots + min(self.store.written[OWN], self.settings.capacity)
-        low, high = 0 if demos else self._demo_slots, filled if own else self._demo_slots
+        store = self.store
+        filled = np.minimum(store.written, store.sizes)
+        ends = np.cumsum(filled)
+        low, high = 0 if demos else self._demo_slots, ends[-1] if own else self._demo_slots
         slots, missing = np.empty(count, np.int64), np.arange(count)
         while len(missing):
-            slots[missing] = rng.integers(low, high, len(missing))
-            missing = missing[self.store.steps_left(*self.store.locate(slots[missing])) == 0]
+            drawn = rng.integers(low, high, len(missing))
+            unfilled_before = store.offsets - (ends - filled)
+            slots[missing] = drawn + unfilled_before[np.searchsorted(ends, drawn, side="right")]
+            missing = missing[store.steps_left(*store.locate(slots[missing])) == 0]
         return slots

@@ -9,6 +9,10 @@ class ReplaySettings(Settings):
     capacity: int = setting(1_000_000, "Observations kept, besides the demonstrations", low=2)
     batch_size: int = setting(256, "Rows in each update", low=1, high=65_536)
     discount: float = setting(0.99, "γ", high=0.99999)
+    clip_rewards: bool = setting(False, "Learn from rewards clipped to ±1; scores never are")
+    life_ends_value: bool = setting(
+        False, "Expect no reward past a lost life, though the game goes on", needs="atari"
+    )
     n_step: int = setting(1, "Rewards summed before bootstrapping", low=1, high=1000)
     one_step_weight: float = setting(0.0, "Weight of a 1-step target beside it", needs="n_step")
     demo_share: float | None = setting(

@@ -29,13 +29,15 @@ class Store:
     the rows written to its lane before it, and so never recurs.
     """
 
-    def __init__(self, sizes: Sequence[int], width: int, action_size: int) -> None:
+    def __init__(
+        self, sizes: Sequence[int], width: int, action_size: int, dtype: type = np.float32
+    ) -> None:
         self.sizes = np.array(sizes)
         self.offsets = np.cumsum(sizes) - self.sizes
         self.written = np.zeros(len(sizes), np.int64)
         slots = int(self.sizes.sum())
         # Zeros take no memory until they are written.
-        self.observation = np.zeros((slots, width), np.float32)
+        self.observation: np.ndarray = np.zeros((slots, width), dtype)
         self.action = np.zeros((slots, action_size), np.float32)
         self.reward = np.zeros(slots, np.float32)
         self.ending = np.zeros(slots, np.int8)
@@ -43,8 +45,8 @@ class Store:
         self._steps_left = np.zeros(slots, np.int32)
 
     @staticmethod
-    def row_bytes(width: int, action_size: int) -> int:
-        return 4 * (width + action_size) + 13
+    def row_bytes(width: int, action_size: int, dtype: type) -> int:
+        return np.dtype(dtype).itemsize * width + 4 * action_size + 13
 
     def begin(self, lane: int, observation: np.ndarray) -> int:
         """Start an episode, closing the lane's last one. Returns the slot written."""
@@ -63,7 +65,7 @@ class Store:
         return self._append(lane, observation, self.step[slot] + 1)
 
     def head(self, lane: int) -> int:
-        return int(self.offsets[lane] + (self.written[lane] - 1) % self.sizes[lane])
+        return self.offsets.item(lane) + (self.written.item(lane) - 1) % self.sizes.item(lane)
 
     def slots(self, lane: Lanes, ids: np.ndarray) -> np.ndarray:
         return self.offsets[lane] + ids % self.sizes[lane]
@@ -82,6 +84,16 @@ class Store:
         """Transitions from each row to its episode's end, or to the write head if it is open."""
         left = self._steps_left[self.slots(lanes, ids)]
         return np.where(left == OPEN, self.written[lanes] - 1 - ids, left)
+
+    def windows(self, slots: np.ndarray, history: int) -> np.ndarray:
+        """Each slot's observation, after those before it. An episode's first is repeated."""
+        if history > 1:
+            lanes, ids = (each[..., None] for each in self.locate(slots))
+            reach = np.minimum(self.step[slots][..., None], ids - self.oldest(lanes))
+            slots = self.slots(lanes, ids - np.minimum(np.arange(history)[::-1], reach))
+        else:
+            slots = slots[..., None]
+        return self.observation.take(slots, axis=0)
 
     def rows(self, lane: int, first: int) -> Arrays:
         """The lane's rows from id `first` on, as `extend` takes them."""

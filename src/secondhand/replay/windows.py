@@ -35,7 +35,7 @@ def window(store: Store, lanes: np.ndarray, ids: np.ndarray, n: int) -> Window:
 
 def target(steps: Window, n: int, discount: float) -> Target:
     """The return over the first n steps, cut where the task ends or the episode runs out."""
-    kept = np.where(steps.ending[:n] == Ending.NONE, np.float32(discount), np.float32(0))
+    kept = _discounts(steps.ending[:n], discount)
     reward, weight, slot = steps.reward[n - 1], kept[n - 1], steps.next_slots[n - 1]
     for k in reversed(range(n - 1)):
         follows: Bool[np.ndarray, " rows"] = steps.steps_left > k + 1
@@ -43,3 +43,19 @@ def target(steps: Window, n: int, discount: float) -> Target:
         reward = backup(steps.reward[k], kept[k], 0, follows, reward, 0)
         weight = backup(0, kept[k], ~follows, follows, weight, 0)
     return Target(reward, weight, slot)
+
+
+def single_steps(steps: Window, discount: float) -> Target:
+    """Each of the n steps as a target of its own."""
+    return Target(steps.reward, _discounts(steps.ending, discount), steps.next_slots)
+
+
+def next_actions(store: Store, steps: Window) -> Float[np.ndarray, "n rows act"]:
+    """What was done after each step; zeros at the window's last."""
+    n = len(steps.reward)
+    follows = np.minimum(steps.steps_left, n) > np.arange(1, n + 1)[:, None]
+    return np.where(follows[..., None], store.action[steps.next_slots], 0)
+
+
+def _discounts(ending: np.ndarray, discount: float) -> np.ndarray:
+    return np.where(ending == Ending.NONE, np.float32(discount), np.float32(0))

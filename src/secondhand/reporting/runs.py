@@ -29,6 +29,7 @@ PANELS = {
     "success_rate": "Success",
     "mean_return": "Return",
     "q_filter_pass_rate": "Q-filter pass rate",
+    "mean_max_q": "Mean max-Q on fixed states",
     "estimated_value": "Value estimate against real return",
 }
 EXPLANATION = (
@@ -46,7 +47,12 @@ def write_report(path: Path, runs: Sequence[RunRecord]) -> None:
     blocks = []
     for task, its_runs in by_task.items():
         groups = _grouped(its_runs)
-        blocks += [page.heading(task), _results(groups), *_curves(groups)]
+        protocols = sorted({(run.result or {}).get("protocol") or "" for run in its_runs} - {""})
+        blocks += [page.heading(task), _results(groups)]
+        blocks += [
+            *(page.paragraph(f"Scored over {each}.") for each in protocols),
+            *_curves(groups),
+        ]
         blocks += [page.heading(f"{task}: recipe"), _settings(groups)]
     page.write_page(path, "Training report", blocks)
 

@@ -86,7 +86,9 @@ def _random_steps(task: Task) -> list[Step]:
     steps = [task.reset(episode_seed(0, Stream.PROBES, 0))]
     while len(steps) <= PROBE_STEPS and not (steps[-1].terminated or steps[-1].truncated):
         action = rng.normal(size=space.low.shape).clip(space.low, space.high)
-        steps.append(task.step(action.astype(space.dtype)))
+        if task.choices:
+            action = task.choices.to_task(rng.integers(task.choices.count))
+        steps.append(task.step(np.asarray(action, space.dtype)))
     return steps
 
 

@@ -1,22 +1,26 @@
 """From Gymnasium's spaces to ours."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from secondhand.errors import InputError
-from secondhand.spaces import PLAIN_KEY, Choices, Layout, is_image
+from secondhand.spaces import PLAIN_KEY, Choices, Layout
 
 
 def layout_of(space: spaces.Space) -> Layout:
-    parts = dict(sorted(_leaves(space, ""), key=lambda leaf: leaf[0]))
-    return Layout(
-        {key: tuple(part.shape) for key, part in parts.items()},
-        isinstance(space, spaces.Dict),
-        {key: ranges for key, part in parts.items() if (ranges := _categories(part))},
-        all(part.dtype == np.uint8 and is_image(part.shape) for part in parts.values()),
+    parts = dict(_leaves(space, ""))
+    categories = {key: ranges for key, part in parts.items() if (ranges := _categories(part))}
+    layout = Layout.of(parts, isinstance(space, spaces.Dict), categories=categories)
+    bounded = (
+        key for key in layout.images if np.isfinite(getattr(parts[key], "high", np.inf)).all()
+    )
+    return replace(
+        layout,
+        images=layout.images | {key: max(float(parts[key].high.max()), 1) for key in bounded},
     )
 
 

@@ -12,6 +12,9 @@ import gymnasium
 
 from secondhand.errors import InputError, install_hint, unknown
 from secondhand.files.functions import import_user_module
+from secondhand.tasks import atari
+
+SUITES = {"ale_py": ("Atari games", "atari"), "gymnasium_robotics": ("the robot tasks", "robots")}
 
 
 def make(task_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:
@@ -20,6 +23,8 @@ def make(task_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:
         import_user_module(module)
     if name not in gymnasium.registry:
         _find_elsewhere(name)
+    if atari.is_from_pixels(gymnasium.registry[name], arguments):
+        return atari.Atari(gymnasium.registry[name], arguments)
     try:
         return gymnasium.make(name, **{"disable_env_checker": True, **arguments})
     except gymnasium.error.DependencyNotInstalled as error:
@@ -37,11 +42,13 @@ def failure(doing: str, error: Exception) -> InputError:
 
 
 def _find_elsewhere(name: str) -> None:
-    has_robots = importlib.util.find_spec("gymnasium_robotics") is not None
-    if has_robots:
-        with redirect_stderr(io.StringIO()):  # it prints a notice about tasks nobody asked for
-            importlib.import_module("gymnasium_robotics")
+    hints = []
+    for package, (tasks, extra) in SUITES.items():
+        if importlib.util.find_spec(package) is None:
+            hints.append(f"For {tasks}, {install_hint(extra)}.")
+        elif name not in gymnasium.registry:
+            with redirect_stderr(io.StringIO()):  # one prints a notice that nobody asked for
+                importlib.import_module(package)
     if name not in gymnasium.registry:
-        robots = "" if has_robots else f" For the robot tasks, {install_hint('robots')}."
         own = "Name a task of your own as module:id."
-        raise InputError(f"{unknown('task', name, gymnasium.registry)} {own}{robots}")
+        raise InputError(" ".join([str(unknown("task", name, gymnasium.registry)), own, *hints]))

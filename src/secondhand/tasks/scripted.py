@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from secondhand.errors import InputError
+from secondhand.spaces import ACHIEVED, DESIRED
 from secondhand.tasks import fetch
+from secondhand.tasks.bit_flip import BitFlip
 from secondhand.tasks.task import Step, Task
 
 Actor = Callable[[Step], np.ndarray]
@@ -15,15 +17,18 @@ GOAL_MISJUDGED = 0.026  # metres, per axis, for a whole episode
 TREMOR = 0.16  # of a full action
 TREMOR_MEMORY = 0.5
 HESITATION = 0.08  # the chance of leaving the stick where it was
+SLIP = 0.15  # the chance of flipping just any bit
 
 
 def demonstrator(task: Task, rng: np.random.Generator) -> Actor:
     """A demonstrator for one episode."""
+    if isinstance(task.env.unwrapped, BitFlip):
+        return lambda step: _flip(step, rng)
     controller = fetch.CONTROLLERS.get(type(task.env.unwrapped).__name__)
     if controller is None:
         raise InputError(
-            f"{task.name} has no scripted demonstrator; FetchReach, FetchPush, FetchSlide and "
-            "FetchPickAndPlace do. Give a file or folder of demonstrations instead."
+            f"{task.name} has no scripted demonstrator; FetchReach, FetchPush, FetchSlide, "
+            "FetchPickAndPlace and BitFlip do. Give a file or folder of demonstrations instead."
         )
     misjudged = rng.normal(0, GOAL_MISJUDGED, 3)
     tremor, action = np.zeros(4), np.zeros(4, np.float32)
@@ -38,3 +43,8 @@ def demonstrator(task: Task, rng: np.random.Generator) -> Actor:
         return action
 
     return act
+
+
+def _flip(step: Step, rng: np.random.Generator) -> np.ndarray:
+    differs = step.observation[ACHIEVED] != step.observation[DESIRED]
+    return rng.choice(np.flatnonzero(differs | (rng.random() < SLIP)))

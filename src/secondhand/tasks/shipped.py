@@ -30,5 +30,10 @@ class _AfterGymnasium:
         spec: Any = PathFinder.find_spec(name) if name == "gymnasium" else None
         if spec:
             load = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (load(module), _register())
+
+            def load_and_register(module: Any) -> None:
+                load(module)
+                _register()
+
+            spec.loader.exec_module = load_and_register
         return spec

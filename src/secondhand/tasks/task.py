@@ -11,6 +11,7 @@ import numpy as np
 from secondhand.errors import InputError, unknown
 from secondhand.files.functions import import_function
 from secondhand.spaces import Choices, by_key
+from secondhand.tasks.atari import Atari
 from secondhand.tasks.layouts import action_range, layout_of
 from secondhand.tasks.registry import failure, make
 
@@ -58,6 +59,7 @@ class Step(NamedTuple):
     terminated: bool
     truncated: bool
     success: bool | None
+    lost_life: bool = False
 
 
 class Task:
@@ -66,7 +68,10 @@ class Task:
         self.env = _build(spec, render)
         registered = self.env.spec
         self.name = registered.id if registered else type(self.env.unwrapped).__name__
-        self.time_limit = _time_limit(self.env)
+        self.atari = self.env if isinstance(self.env, Atari) else None
+        if self.atari and (spec.success or spec.reward):
+            raise InputError("An Atari game is judged by its score: drop --success and --reward.")
+        self.time_limit = self.atari.time_limit if self.atari else _time_limit(self.env)
         self.control_period = _control_period(self.env)
         self.layout = layout_of(self.env.observation_space)
         self.action_space, self.choices = action_range(self.name, self.env.action_space)
@@ -86,6 +91,11 @@ class Task:
         if self.env is not self.spec.task:  # an environment that we were lent stays open
             self.env.close()
 
+    def use_screen(self, screen: str | None) -> None:
+        """Show an Atari game as a policy or a recipe expects it, from the next reset on."""
+        if self.atari and screen:
+            self.atari.screen = screen
+
     def reset(self, seed: int | None, options: dict[str, Any] | None = None) -> Step:
         try:
             observation, _ = self.env.reset(seed=seed, **({"options": options} if options else {}))
@@ -95,7 +105,7 @@ class Task:
         row = self._observe(observation)
         return Step(self._observation, row, 0.0, False, False, None)
 
-    def step(self, action: np.ndarray) -> Step:
+    def step(self, action: Any) -> Step:
         before = self._observation
         try:
             taken = int(action) if self.choices else action
@@ -114,7 +124,9 @@ class Task:
         self._reported_success |= success is not None
         if (terminated or truncated) and self._success and not self._reported_success:
             raise unknown(f"success key in {self.name}'s info", self._success, map(str, info))
-        return Step(self._observation, row, reward, bool(terminated), bool(truncated), success)
+        ended = bool(terminated), bool(truncated)
+        lost_life = bool(self.atari and info["lost_life"])
+        return Step(self._observation, row, reward, *ended, success, lost_life)
 
     def custom_reward(self, before: Mapping, action: np.ndarray, after: Mapping) -> float:
         observed = self.layout.as_observed
@@ -147,7 +159,7 @@ class Task:
             raise InputError(
                 f"{self.name} gave an observation of {shapes}, but declares {self.layout.shapes}."
             ) from None
-        if problem := self.layout.non_finite(row):
+        if problem := self.layout.non_finite(row) or self.layout.misfit(self._observation):
             raise InputError(f"{self.name} gave {problem} at step {self.steps}.")
         return row
 

@@ -1,9 +1,10 @@
 """Checkpoints. Replay's rows are written once, in pieces that the checkpoints share."""
 
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from secondhand.files.atomic import PARTIAL_SUFFIX
 from secondhand.files.stored import Arrays, DamagedFileError, Format
@@ -12,11 +13,11 @@ from secondhand.replay.store import Store
 
 logger = logging.getLogger(__name__)
 
-STATE = Format("checkpoint", 1)
-ROWS = Format("replay rows", 1)
+STATE = Format("checkpoint", 2)
+ROWS = Format("replay rows", 2)  # 1 had a single lane, and no bytes to compress
 
-Piece = tuple[int, int]
-"""The id of its first row, and one past that of its last."""
+Piece = np.ndarray
+"""For each of the agent's lanes, the id of its first row; then, one past that of its last."""
 
 
 class Checkpoints:
@@ -28,15 +29,16 @@ class Checkpoints:
         self._files: set[Path] = set()  # of the latest checkpoint
 
     def save(self, step: int, header: dict[str, Any], arrays: Arrays, store: Store) -> None:
-        written, oldest = int(store.written[OWN]), int(store.oldest(OWN))
-        pieces = [piece for piece in self._pieces if piece[1] > oldest]
+        lanes = np.arange(OWN, len(store.sizes))
+        written, oldest = store.written[lanes], store.oldest(lanes)
+        pieces = [piece for piece in self._pieces if (piece[1] > oldest).any()]
         # A piece overlaps the one before by a row: the head, which then had no action yet.
-        first = max(pieces[-1][1] - 1, oldest) if pieces else oldest
-        if written > first + 1:
-            pieces.append((first, written))
-            ROWS.save(self._piece_path(pieces[-1]), {}, store.rows(OWN, first))
+        first = np.maximum(pieces[-1][1] - 1, oldest) if pieces else oldest
+        if (written > first + 1).any():
+            pieces.append(np.array([first, written]))
+            _save_rows(self._piece_path(pieces[-1]), [*map(store.rows, lanes.tolist(), first)])
         path = self._folder / f"step-{step:012d}.safetensors"
-        STATE.save(path, header | {"pieces": pieces}, arrays)
+        STATE.save(path, header | {"pieces": [piece.tolist() for piece in pieces]}, arrays)
 
         files = {path, *map(self._piece_path, pieces)}
         if files != self._files:
@@ -50,15 +52,16 @@ class Checkpoints:
         for path in sorted(self._folder.glob("step-*.safetensors"), reverse=True):
             try:
                 header, arrays = STATE.load(path)
-                pieces = [(first, end) for first, end in header["pieces"]]
-                for first, rows in self._rows(pieces):
-                    store.extend(OWN, first, rows)
+                pieces = [np.reshape(piece, (2, -1)) for piece in header["pieces"]]
+                for piece in pieces:
+                    _load_rows(self._piece_path(piece), piece, store)
             except DamagedFileError as error:
                 damage = error
                 continue
             if damage:
                 logger.warning("%s Going back to the checkpoint before.", damage)
-            store.mark_episodes(OWN)
+            for lane in range(OWN, len(store.sizes)):
+                store.mark_episodes(lane)
             self._pieces, self._files = pieces, {path, *map(self._piece_path, pieces)}
             return header, arrays
         if damage:
@@ -68,13 +71,33 @@ class Checkpoints:
             )
         return None
 
-    def _rows(self, pieces: list[Piece]) -> Iterator[tuple[int, Arrays]]:
-        for piece in pieces:
-            yield piece[0], ROWS.load(self._piece_path(piece))[1]
-
     def _piece_path(self, piece: Piece) -> Path:
-        return self._folder / f"rows-{piece[0]:012d}-{piece[1]:012d}.safetensors"
+        return self._folder / f"rows-{piece[0].sum():012d}-{piece[1].sum():012d}.safetensors"
 
     def _ours(self) -> set[Path]:
         patterns = ("step-*.safetensors", "rows-*.safetensors", f".*{PARTIAL_SUFFIX}")
         return {path for pattern in patterns for path in self._folder.glob(pattern)}
+
+
+def _save_rows(path: Path, lanes: list[Arrays]) -> None:
+    rows = {name: np.concatenate([lane[name] for lane in lanes]) for name in lanes[0]}
+    if rows["observation"].dtype == np.uint8:  # a game's screens shrink tens of times
+        import pyarrow
+
+        packed = pyarrow.compress(rows.pop("observation"), "zstd", asbytes=True)
+        rows["screens"] = np.frombuffer(packed, np.uint8)
+    ROWS.save(path, {}, rows)
+
+
+def _load_rows(path: Path, piece: Piece, store: Store) -> None:
+    rows, counts = ROWS.load(path)[1], piece[1] - piece[0]
+    if "screens" in rows:
+        import pyarrow
+
+        size = counts.sum() * store.observation.shape[1]
+        screens = pyarrow.decompress(rows.pop("screens"), size, "zstd")
+        rows["observation"] = np.frombuffer(screens, np.uint8).reshape(counts.sum(), -1)
+    for index, (first, count, end) in enumerate(
+        zip(piece[0], counts, counts.cumsum(), strict=True)
+    ):
+        store.extend(OWN + index, first, {name: rows[name][end - count : end] for name in rows})

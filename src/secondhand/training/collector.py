@@ -5,19 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.special import erf
 
 from secondhand.files.stored import Arrays
 from secondhand.policies.policy import Policy
 from secondhand.replay.replay import Replay
-from secondhand.seeds import Stream, episode_seed, generator
-from secondhand.spaces import ActionBounds
+from secondhand.seeds import Stream, episode_seed
 from secondhand.tasks.goals import GoalError, Goals
 from secondhand.tasks.task import Step, Task
-from secondhand.training.recipe import ExplorationSettings
-
-NOISE_LEVELS = (0.08, 0.45, 1.0)  # a delicate skill survives the first; the last finds new ones
-NOISE_BLOCK = 256  # steps whose random numbers are drawn at once
+from secondhand.training.exploration import EpsilonGreedy, Noise
 
 
 @dataclass
@@ -36,20 +31,17 @@ class Collector:
     def __init__(
         self,
         task: Task,
-        bounds: ActionBounds,
+        explorer: Noise | EpsilonGreedy,
         replay: Replay,
         goals: Goals | None,
-        settings: ExplorationSettings,
         seed: int,
     ) -> None:
-        self._task, self._bounds, self._replay, self._goals = task, bounds, replay, goals
-        self._settings, self._seed = settings, seed
+        self._task, self._explorer, self._replay = task, explorer, replay
+        self._goals, self._seed = goals, seed
         self.steps = 0
         self.episodes = 0  # begun
         self._now: Step | None = None  # None between episodes
         self._traces: list[Trace] = []  # of the latest two episodes
-        self._noise = np.zeros(bounds.size)  # unit variance
-        self._block: tuple[int, np.ndarray, np.ndarray] | None = None
 
     @property
     def between_episodes(self) -> bool:
@@ -58,9 +50,12 @@ class Collector:
     def step(self, policy: Policy | None, explore: bool = True) -> None:
         """Take one step, at random if there is no policy yet."""
         before = self._now or self._begin()
-        action = policy.unit_action(before.row) if policy else None
+        action = None
+        if policy:
+            has_memory = policy.interface.history > 1
+            action = policy.unit_action(self._replay.latest()[0] if has_memory else before.row)
         if explore or action is None:
-            action = self._explored(action)
+            action = self._explorer(action, self.steps, self.episodes)
         after = self._take(action, self._traces[-1])
         if self._goals:
             self._confirm_goal_reward(self._goals, before, after)
@@ -76,18 +71,15 @@ class Collector:
             "checksums": [trace.checksum for trace in self._traces],
         }
         actions = {f"actions/{i}": np.array(trace.actions) for i, trace in enumerate(self._traces)}
-        return header, {"noise": self._noise, **actions}
+        return header, {"noise": self._explorer.noise, **actions}
 
     def restore(self, header: dict[str, Any], arrays: Arrays) -> bool:
         """Play the latest episodes again, and say whether they went exactly as before.
 
         If not, an open episode is left as a time-out, and the next step begins a new one.
         """
-        self.steps, self.episodes, self._noise = (
-            header["steps"],
-            header["episodes"],
-            arrays["noise"],
-        )
+        self.steps, self.episodes = header["steps"], header["episodes"]
+        self._explorer.noise = arrays["noise"]
         first = self.episodes - len(header["checksums"])
         for index in range(len(header["checksums"])):
             self._traces.append(trace := Trace())
@@ -111,27 +103,11 @@ class Collector:
         trace.observe(step)
         return step
 
-    def _take(self, action: np.ndarray, trace: Trace) -> Step:
-        step = self._task.step(self._bounds.to_task(action))
+    def _take(self, action: Any, trace: Trace) -> Step:
+        step = self._task.step(self._explorer.to_task(action))
         trace.actions.append(action)
         trace.observe(step)
         return step
-
-    def _explored(self, intended: np.ndarray | None) -> np.ndarray:
-        block, within = divmod(self.steps, NOISE_BLOCK)
-        if self._block is None or self._block[0] != block:
-            rng = generator(self._seed, Stream.EXPLORATION, block)
-            normal = rng.standard_normal((NOISE_BLOCK, self._bounds.size))
-            self._block = block, normal, rng.random(NOISE_BLOCK) < self._settings.random_actions
-        _, normal, at_random = self._block
-        memory = self._settings.noise_memory
-        self._noise = memory * self._noise + (1 - memory**2) ** 0.5 * normal[within]
-        if intended is None or at_random[within]:
-            action = erf(self._noise / 2**0.5)  # uniform, and as correlated as the noise
-        else:
-            level = NOISE_LEVELS[self.episodes % 3] if self._settings.vary_noise else 1
-            action = (intended + level * self._settings.noise * self._noise).clip(-1, 1)
-        return action.astype(np.float32)
 
     @staticmethod
     def _confirm_goal_reward(goals: Goals, before: Step, after: Step) -> None:

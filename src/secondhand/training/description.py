@@ -18,7 +18,7 @@ from secondhand.training.recipe import Recipe
 
 PACKAGES = (
     *("secondhand", "numpy", "jax", "jaxlib", "optax"),
-    *("gymnasium", "gymnasium-robotics", "mujoco"),
+    *("gymnasium", "gymnasium-robotics", "mujoco", "ale-py"),
 )
 IN_PYTHON = "(given in Python)"
 

@@ -1,17 +1,18 @@
 """Scoring a policy on fresh episodes, from the task's own starts and without exploration."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from secondhand.demos.rollout import play, success_flags
+from secondhand.demos.rollout import play, policy_actor, success_flags
 from secondhand.episodes.episode import Start
 from secondhand.policies.policy import Policy
 from secondhand.seeds import Stream, episode_seed
-from secondhand.tasks.task import Task
+from secondhand.tasks.task import Step, Task
 from secondhand.training.recipe import Recipe
 
 Interval = tuple[float, float]
@@ -22,7 +23,11 @@ class Outcome(NamedTuple):
     success: bool | None
     first_row: np.ndarray
     last_row: np.ndarray
+    """These two are windows, if the policy has a history."""
     terminated: bool
+    first_life: int | None = None
+    """The steps up to the first lost life, if any was."""
+    protocol: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Evaluation:
     success_interval: Interval | None
     return_interval: Interval | None
     mean_length: float
+    protocol: str | None = field(default=None, kw_only=True)
+    """For an Atari game, the rules under which the score was made."""
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Evaluation":
@@ -49,6 +56,7 @@ class Evaluation:
             success_interval=None if rate is None else wilson_interval(rate, count),
             return_interval=student_interval(returns) if count > 1 else None,
             mean_length=float(np.mean([len(outcome.rewards) for outcome in outcomes])),
+            protocol=outcomes[0].protocol,
         )
 
     @property
@@ -66,18 +74,32 @@ def outcomes(
     watch: Callable[[int], None] | None = None,
 ) -> list[Outcome]:
     """`watch` is told the episode's number after the reset and after each step."""
-    played = []
+    played, history = [], policy.interface.history
+    protocol = task.atari.protocol(policy.interface.test_epsilon) if task.atari else None
     for index in range(episodes):
-        steps = []
         start = Start(episode_seed(seed, stream, index))
-        for _, step in play(task, lambda step: policy.act(step.row), start):
-            steps.append(step)
+        rows: deque[np.ndarray] = deque(maxlen=history)
+        steps: list[Step] = []
+        for _, step in play(task, policy_actor(task, policy, start), start):
+            if not steps:
+                first_row = np.tile(step.row, history)
+                rows.extend([step.row] * history)
+            rows.append(step.row)
+            steps.append(step._replace(observation={}, row=first_row))  # a game's screens are many
             if watch:
                 watch(index)
         flags = success_flags(steps[1:])
-        rewards = np.array([step.reward for step in steps[1:]])
-        success = None if flags is None else task.spec.solved(flags)
-        played.append(Outcome(rewards, success, steps[0].row, step.row, step.terminated))
+        played.append(
+            Outcome(
+                rewards=np.array([step.reward for step in steps[1:]]),
+                success=None if flags is None else task.spec.solved(flags),
+                first_row=first_row,
+                last_row=np.concatenate(rows),
+                terminated=step.terminated,
+                first_life=next((n for n, one in enumerate(steps) if one.lost_life), None),
+                protocol=protocol,
+            )
+        )
     return played
 
 

@@ -12,48 +12,52 @@ from secondhand.demos.gather import Demonstrations
 from secondhand.episodes.episode import Episode
 from secondhand.errors import InputError
 from secondhand.policies.interface import Interface
+from secondhand.policies.memory import window_steps
 from secondhand.policies.policy import Policy
 from secondhand.seeds import Stream, generator
-from secondhand.spaces import PLAIN_KEY, ActionBounds, Layout
+from secondhand.spaces import PLAIN_KEY, ActionBounds, Choices, Layout
 from secondhand.training.recipe import Recipe
 
 HELD_BACK_SHARE = 0.2
+MOST_CHOICES = 10_000
 
 
 class HeldBack(NamedTuple):
-    """Errors are root mean squares over steps and dimensions, in the task's units."""
+    """Errors are root mean squares in the task's units, or the share of choices that differ."""
 
     episodes: int
     action_error: float | None
     baseline_error: float | None
-    """Of always taking the mean action."""
+    """Of always taking the mean action, or the commonest choice."""
 
 
-def steps_of(episodes: Sequence[Episode], interface: Interface) -> tuple[np.ndarray, np.ndarray]:
-    """Every observation that was acted on, as rows, and its action."""
-    rows = np.empty((sum(map(len, episodes)), interface.layout.width), np.float32)
-    start = 0
+def steps_of(episodes: Sequence[Episode], interface: Interface) -> cloning.Examples:
+    """Every observation that was acted on, and its action."""
+    layout = interface.layout
+    rows: np.ndarray = np.empty((sum(map(len, episodes)), layout.width), layout.dtype)
+    start, windows = 0, []
     for episode in episodes:
         acted_on = {key: array[: len(episode)] for key, array in episode.observations.items()}
-        rows[start : start + len(episode)] = interface.layout.flatten(acted_on, (len(episode),))
+        rows[start : start + len(episode)] = layout.flatten(acted_on, (len(episode),))
+        windows.append(start + window_steps(len(episode), interface.history))
         start += len(episode)
     shape = (-1, *interface.bounds.shape)
-    return rows, np.concatenate([episode.actions.reshape(shape) for episode in episodes])
+    actions = np.concatenate([episode.actions.reshape(shape) for episode in episodes])
+    return cloning.Examples(rows, np.concatenate(windows), actions)
 
 
 def fitted(
     policy: Policy, episodes: Sequence[Episode], recipe: Recipe, rng: np.random.Generator
 ) -> Policy:
-    rows, actions = steps_of(episodes, policy.interface)
-    actions = policy.interface.bounds.to_unit(actions)
-    return cloning.clone(policy, rows, actions, recipe.networks, recipe.start.clone_updates, rng)
+    examples = steps_of(episodes, policy.interface)
+    return cloning.clone(policy, examples, recipe.networks, recipe.start.clone_updates, rng)
 
 
 def cloned_policy(recipe: Recipe, interface: Interface, demos: Demonstrations, seed: int) -> Policy:
     rng = generator(seed, Stream.CLONING)
     policy = untrained_policy(recipe.networks, interface, rng)
     if recipe.networks.normalise_inputs:
-        policy = cloning.fit_inputs(policy, steps_of(demos.episodes, interface)[0])
+        policy = cloning.fit_inputs(policy, steps_of(demos.episodes, interface).rows)
     return fitted(policy, demos.exemplary, recipe, rng)
 
 
@@ -65,11 +69,14 @@ def held_back(recipe: Recipe, interface: Interface, demos: Demonstrations, seed:
     count = max(round(HELD_BACK_SHARE * len(order)), 1)
     unseen, seen = ([demos.exemplary[i] for i in part] for part in (order[:count], order[count:]))
     policy = cloned_policy(recipe, interface, Demonstrations(seen, demos.others), seed)
-    rows, actions = steps_of(unseen, interface)
-    predicted = np.concatenate(
-        [policy.act(part) for part in np.array_split(rows, len(rows) // 10_000 + 1)]
-    )
-    usual = np.concatenate([episode.actions for episode in seen]).mean(axis=0, dtype=np.float64)
+    examples = steps_of(unseen, interface)
+    actions, shown = examples.actions, np.concatenate([episode.actions for episode in seen])
+    parts = np.array_split(np.arange(len(actions)), len(actions) // 1000 + 1)
+    predicted = np.concatenate([policy.act(examples.seen(part)) for part in parts])
+    if isinstance(interface.bounds, Choices):
+        commonest = interface.bounds.to_task(np.bincount(interface.bounds.to_unit(shown)).argmax())
+        return HeldBack(count, *(float(np.mean(actions != one)) for one in (predicted, commonest)))
+    usual = shown.mean(axis=0, dtype=np.float64)
     errors = (actions - guess for guess in (predicted, usual.reshape(interface.bounds.shape)))
     return HeldBack(
         count, *(float(np.sqrt(np.mean(error**2, dtype=np.float64))) for error in errors)
@@ -81,10 +88,18 @@ def recorded_interface(episodes: Sequence[Episode], control_period: float | None
     for problem in uneven_shapes(episodes):
         raise InputError(f"The sources do not match. {problem.message}")
     first = episodes[0]
+    example = {key: array[0] for key, array in first.observations.items()}
+    layout = Layout.of(example, is_dict=[*example] != [PLAIN_KEY])
+    low, high = ranges(episodes)["action"]
     if first.actions.ndim == 1 and first.actions.dtype.kind != "f":
-        raise InputError("These actions are discrete choices, and cloning needs continuous ones.")
-    shapes = {key: first.observations[key].shape[1:] for key in sorted(first.observations)}
+        if high - low >= MOST_CHOICES:
+            raise InputError(
+                f"Whole-number actions are taken for choices, and these span more than "
+                f"{MOST_CHOICES:,}. Give them as decimals, or name the task with --task."
+            )
+        return Interface(
+            layout, Choices(int(high[0] - low[0]) + 1, int(low[0])), None, control_period
+        )
     shape = first.actions.shape[1:] or (1,)
-    low, high = (bound.astype(np.float32).reshape(shape) for bound in ranges(episodes)["action"])
-    layout = Layout(shapes, is_dict=[*shapes] != [PLAIN_KEY])
+    low, high = (bound.astype(np.float32).reshape(shape) for bound in (low, high))
     return Interface(layout, ActionBounds.linear(low, high), None, control_period)

@@ -11,22 +11,25 @@ from typing import Any
 import jax
 import numpy as np
 
-from secondhand.agents.actor_critic import ActorCritic
-from secondhand.agents.learner import Learner
+from secondhand.agents.learner import Learner, agent_for
 from secondhand.demos.gather import Demonstrations
 from secondhand.errors import InputError
 from secondhand.files.stored import Arrays, nested, within
 from secondhand.policies.policy import Policy
-from secondhand.replay.replay import Drawn, Replay
+from secondhand.replay.replay import Drawn, Reading, Replay
 from secondhand.seeds import Stream, generator
 from secondhand.tasks.goals import Goals
 from secondhand.tasks.task import Task
+from secondhand.training.arcade import ArcadeCollector
 from secondhand.training.collector import Collector
 from secondhand.training.evaluation import Evaluation, Outcome, outcomes
+from secondhand.training.exploration import explorer_for
 from secondhand.training.recipe import Recipe
 from secondhand.training.selection import Candidate, Shortlist
 
-MOST_BURST_ROWS = 2**16  # more updates than fit are made in several bursts
+# More updates than fit are made in several bursts.
+MOST_BURST_ROWS = 2**16
+MOST_BURST_PIXELS = 2**26
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,21 @@ class Trainer:
             job.goals,
             job.demos.exemplary,
             job.demos.others,
+            Reading(interface.history, self._is_corrected, recipe.atari.games),
         )
-        self.collector = Collector(
-            job.task, interface.bounds, self.replay, job.goals, recipe.exploration, job.seed
-        )
-        agent = ActorCritic(recipe.networks, recipe.agent, recipe.replay.discount)
+        explorer: Any = explorer_for(recipe.exploration, interface.bounds, job.seed)
+        self.collector: Collector | ArcadeCollector
+        if job.task.atari:
+            job.task.use_screen(interface.screen)
+            consoles = job.task.atari.consoles(recipe.atari.games)
+            self.collector = ArcadeCollector(consoles, explorer, self.replay, job.seed)
+        else:
+            self.collector = Collector(job.task, explorer, self.replay, job.goals, job.seed)
+        agent = agent_for(recipe.networks, recipe.agent, recipe.replay.discount)
         self._learner = Learner(agent, job.first, job.seed)
-        self._state = self._learner.init(generator(job.seed, Stream.WEIGHTS, 1))
+        self._state = self._learner.init(
+            generator(job.seed, Stream.WEIGHTS, 1), job.first_is_trained
+        )
         self._drawn = Drawn(np.zeros((0, 0), np.int64), np.zeros((0, 0), np.int64))
         self._acting = job.first
         self._next_test = 0
@@ -71,6 +82,10 @@ class Trainer:
     @property
     def steps(self) -> int:
         return self.collector.steps
+
+    @property
+    def _is_corrected(self) -> bool:
+        return getattr(self.job.recipe.agent, "correction", None) is not None
 
     def latest_policy(self) -> Policy:
         """Waits for the burst under way."""
@@ -100,9 +115,13 @@ class Trainer:
 
     def _learn(self, updates: int, hold_actor: bool) -> None:
         """In whole cycles of the actor's delay, and in bursts of one size, which compile once."""
-        recipe, delay = self.job.recipe, self.job.recipe.agent.actor_delay
+        recipe, delay = self.job.recipe, self._learner.agent.cycle
         usual = math.ceil(recipe.schedule.round_steps * recipe.schedule.updates_per_step / delay)
-        fitting = max(MOST_BURST_ROWS // (recipe.replay.batch_size * delay), 1)
+        interface, rows = self.job.first.interface, MOST_BURST_ROWS
+        if interface.layout.images:
+            windows = 1 + (recipe.replay.n_step if self._is_corrected else 1)
+            rows = MOST_BURST_PIXELS // (windows * interface.history * interface.layout.width)
+        fitting = max(rows // (recipe.replay.batch_size * delay), 1)
         cycles, most = updates // delay, min(usual, fitting)
         for done in range(0, cycles, most):
             self._burst(delay * min(most, cycles - done), hold_actor)
@@ -123,9 +142,10 @@ class Trainer:
 
     def _finite(self, policy: Policy) -> Policy:
         if not np.isfinite(policy.layers[-1].weight).all():
+            rates = "learning_rate" if self.job.task.choices else "actor_rate and critic_rate"
             raise InputError(
-                f"Learning diverged by step {self.steps:,}: the weights are NaN. Lower actor_rate "
-                "and critic_rate, or set normalise_inputs and scale_values."
+                f"Learning diverged by step {self.steps:,}: the weights are NaN. Lower {rates}, "
+                "or set normalise_inputs and scale_values."
             )
         return policy
 
@@ -148,15 +168,19 @@ class Trainer:
 
     def _diagnostics(self, played: list[Outcome]) -> dict[str, float]:
         """The learner's own, and what its critic expected of the steps that were really played."""
-        discount = self.job.recipe.replay.discount
+        settings = self.job.recipe.replay
         first = self._learner.values(self._state, np.array([one.first_row for one in played]))
         last = self._learner.values(self._state, np.array([one.last_row for one in played]))
-        unplayed = np.array([(not one.terminated) * discount ** len(one.rewards) for one in played])
-        earned = [one.rewards @ discount ** np.arange(len(one.rewards)) for one in played]
+        earned, unplayed = [], []
+        for one in played:
+            life = one.first_life if settings.life_ends_value else None
+            rewards = self.replay.clipped(one.rewards[:life])
+            earned.append(rewards @ settings.discount ** np.arange(len(rewards)))
+            unplayed.append((not (one.terminated or life)) * settings.discount ** len(rewards))
         return {
-            "estimated_value": float(np.mean(first - unplayed * last)),
+            "estimated_value": float(np.mean(first - np.array(unplayed) * last)),
             "discounted_return": float(np.mean(earned)),
-            **{name: float(value) for name, value in self._state.progress.statistics.items()},
+            **self._learner.statistics(self._state),
         }
 
     def snapshot(self) -> tuple[dict[str, Any], Arrays]:

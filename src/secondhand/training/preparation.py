@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 import psutil
 
-from secondhand.demos.rollout import as_episode, play
+from secondhand.agents.settings import CONVOLUTIONS
+from secondhand.demos.rollout import as_episode, play, policy_actor
 from secondhand.episodes.episode import Episode, Start
 from secondhand.errors import InputError
+from secondhand.nets.encoding import Encoding
 from secondhand.policies.interface import Interface
 from secondhand.policies.policy import Policy
+from secondhand.replay.replay import action_width
 from secondhand.replay.store import Store
 from secondhand.seeds import Stream, episode_seed, generator
-from secondhand.spaces import ActionBounds, Layout, is_image
+from secondhand.spaces import ActionBounds, Actions, Choices, Layout
 from secondhand.tasks.goals import GoalError, find_goals
 from secondhand.tasks.task import Task
 from secondhand.training import recipes
@@ -27,6 +30,7 @@ from secondhand.training.recipe import Recipe, Situation
 logger = logging.getLogger(__name__)
 
 REFIT_STEPS = 5000
+USUAL_BYTES = 7.1e9  # of observations: a million Atari screens
 
 
 def settle_recipe(
@@ -42,18 +46,21 @@ def settle_recipe(
     except GoalError as error:
         obstacle = error
     situation = Situation(
+        **_seen(task.layout, task.choices is not None),
         demos=has_demos,
-        goals=task.layout.goal_columns is not None,
+        atari=task.atari is not None,
         hindsight=goals is not None,
         unbounded=not task.action_space.is_bounded(),
         time_limit=task.time_limit,
         earlier_policy=earlier is not None,
-        fast_bfloat16=has_fast_bfloat16(),
     )
     recipe = recipes.named(name, situation)
     if earlier:
         recipe = _shaped_like(earlier, recipe, changes)
+    if "capacity" not in changes and name in ("default", "dqn"):
+        recipe = recipe.but(capacity=min(recipe.replay.capacity, _usual_capacity(task.layout)))
     recipe = recipe.customised(changes, situation)
+    task.use_screen(recipe.atari.screen)
 
     if recipe.replay.relabel and obstacle:
         raise InputError(f"Hindsight cannot be used. {obstacle}")
@@ -68,12 +75,32 @@ def settle_recipe(
     return recipe
 
 
-def recipe_without_task(changes: Mapping[str, Any], layout: Layout) -> Recipe:
-    has_goals = layout.goal_columns is not None
-    situation = Situation(
-        demos=True, goals=has_goals, task=False, fast_bfloat16=has_fast_bfloat16()
-    )
+def recipe_without_task(changes: Mapping[str, Any], interface: Interface) -> Recipe:
+    seen = _seen(interface.layout, isinstance(interface.bounds, Choices))
+    situation = Situation(**seen, demos=True, task=False)
     return recipes.named("clone", situation).customised(changes, situation)
+
+
+def _seen(layout: Layout, discrete: bool) -> dict[str, Any]:
+    """The part of a situation that needs no task."""
+    images = Encoding.of(layout, 1, False).images
+    if images and not discrete:
+        raise InputError(
+            f"{next(iter(layout.images))!r} is an image, and only discrete actions are learned "
+            "from images. Leave it out: with --demo-map for demonstrations, or with a wrapper."
+        )
+    return {
+        "discrete": discrete,
+        "goals": layout.goal_columns is not None,
+        "images": bool(images),
+        "image_depth": images[0].shape[0] * images[0].shape[-1] if images else 0,
+        "fast_bfloat16": has_fast_bfloat16(),
+    }
+
+
+def _usual_capacity(layout: Layout) -> float:
+    row = layout.width * np.dtype(layout.dtype).itemsize
+    return int(USUAL_BYTES / row) if layout.images else np.inf
 
 
 def rehearse(task: Task, policy: Policy) -> None:
@@ -81,16 +108,9 @@ def rehearse(task: Task, policy: Policy) -> None:
     outcomes(task, policy, 0, Stream.PROBES, episodes=1)
 
 
-def refuse_images(layout: Layout) -> None:
-    if images := [key for key, shape in layout.shapes.items() if is_image(shape)]:
-        raise InputError(
-            f"{images[0]!r} is an image, and policies learn from state vectors only. Leave it "
-            "out: with --demo-map for demonstrations, or a wrapper for a task."
-        )
-
-
 def refuse_if_too_large(recipe: Recipe, interface: Interface, steps: int) -> None:
-    row = Store.row_bytes(interface.layout.width, interface.bounds.size)
+    layout = interface.layout
+    row = Store.row_bytes(layout.width, action_width(interface.bounds), layout.dtype)
     memory = psutil.virtual_memory().total
     if row * min(recipe.replay.capacity, 2 * steps) > 0.8 * memory or (
         row * recipe.replay.capacity > 4 * memory
@@ -103,6 +123,17 @@ def refuse_if_too_large(recipe: Recipe, interface: Interface, steps: int) -> Non
 
 
 def task_interface(task: Task, recipe: Recipe, demos: Sequence[Episode]) -> Interface:
+    actions = task.choices or _action_bounds(task, recipe, demos)
+    interface = Interface(task.layout, actions, task.name, task.control_period)
+    return as_set(replace(interface, screen=recipe.atari.screen if task.atari else None), recipe)
+
+
+def as_set(interface: Interface, recipe: Recipe) -> Interface:
+    test_epsilon = getattr(recipe.exploration, "test_epsilon", 0.0)
+    return replace(interface, history=recipe.networks.history, test_epsilon=test_epsilon)
+
+
+def _action_bounds(task: Task, recipe: Recipe, demos: Sequence[Episode]) -> Actions:
     space = task.action_space
     dtype = space.dtype if np.issubdtype(space.dtype, np.floating) else np.float32
     low, high = space.low.astype(dtype), space.high.astype(dtype)
@@ -117,7 +148,7 @@ def task_interface(task: Task, recipe: Recipe, demos: Sequence[Episode]) -> Inte
     bounds = ActionBounds.linear(low, high)
     if demos and recipe.start.focus_actions:
         bounds = bounds.focused_on(np.concatenate([episode.actions for episode in demos]))
-    return Interface(task.layout, bounds, task.name, task.control_period)
+    return bounds
 
 
 def carried_over(
@@ -125,16 +156,23 @@ def carried_over(
 ) -> Policy:
     """An earlier policy as this run's actor. Under other bounds it is refitted to act the same."""
     old, new = earlier.interface.bounds, interface.bounds
-    if np.array_equal(old.low, new.low) and np.array_equal(old.high, new.high):
+    interface = replace(interface, layout=earlier.interface.layout)
+    if (
+        isinstance(old, Choices)
+        or isinstance(new, Choices)
+        or (np.array_equal(old.low, new.low) and np.array_equal(old.high, new.high))
+    ):
         return replace(earlier, interface=replace(interface, bounds=old))
 
-    def act(step: Any) -> np.ndarray:
-        return earlier.act(step.row).clip(new.low, new.high)
+    def episode(start: Start) -> Episode:
+        actor = policy_actor(task, earlier, start)
+        return as_episode(
+            play(task, lambda step: actor(step).clip(new.low, new.high), start), start
+        )
 
     episodes: list[Episode] = []
     while sum(map(len, episodes)) < REFIT_STEPS:
-        start = Start(episode_seed(seed, Stream.PROBES, len(episodes)))
-        episodes.append(as_episode(play(task, act, start), start))
+        episodes.append(episode(Start(episode_seed(seed, Stream.PROBES, len(episodes)))))
     policy = replace(earlier, interface=interface)
     return fitted(policy, episodes, recipe, generator(seed, Stream.CLONING, 1))
 
@@ -145,8 +183,13 @@ def _shaped_like(earlier: Policy, recipe: Recipe, changes: Mapping[str, Any]) ->
         "layer_norm": earlier.layer_norm,
         "goal_offset": earlier.goal_offset,
         "normalise_inputs": earlier.normaliser.is_fitted,
+        "history": earlier.interface.history,
+        "screen": earlier.interface.screen or recipe.atari.screen,
         "start_from_clone": False,
     }
+    if earlier.encoders:
+        filters = len(earlier.encoders[0][0].bias)
+        shape["convolutions"] = next(n for n, s in CONVOLUTIONS.items() if s[0].outputs == filters)
     asked = recipe.but(**changes).values()
     for name, value in shape.items():
         if name in changes and asked[name] != value:

@@ -1,13 +1,20 @@
 """A recipe: every setting of a run, composed from the parts that own them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import Field, dataclass, fields, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from secondhand.agents.settings import ActorCriticSettings, NetworkSettings
-from secondhand.errors import InputError, unknown
+from secondhand.agents.settings import (
+    ActorCriticSettings,
+    DqnSettings,
+    NetworkSettings,
+    ValueSettings,
+)
+from secondhand.errors import InputError
 from secondhand.replay.settings import ReplaySettings
 from secondhand.settings import Settings, setting
+from secondhand.training.exploration import EpsilonSettings, NoiseSettings
+from secondhand.training.parts import Conditions, Parts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +23,9 @@ class StartSettings(Settings):
     clone_updates: int = setting(2000, "Updates that fit the cloned policy", low=1, needs="demos")
     start_from_clone: bool = setting(False, "Begin with that policy as the actor", needs="demos")
     focus_actions: bool = setting(
-        False, "Resolve an action finely where demonstrations keep to a narrow band", needs="demos"
+        False,
+        "Resolve an action finely where demonstrations keep to a narrow band",
+        needs="demos continuous",
     )
     action_limit: float = setting(
         1.0, "Stands in for an infinite action bound", low=1e-9, needs="unbounded"
@@ -29,19 +38,23 @@ class ScheduleSettings(Settings):
     hold_steps: int = setting(
         0,
         "Steps that a cloned or earlier policy plays unchanged and without noise, as critics learn",
-        needs="trained_start",
+        needs="trained_start continuous",
     )
     pretrain_updates: int = setting(0, "Extra updates when learning starts")
-    updates_per_step: float = setting(1.0, "Critic updates for each step", low=1e-3, high=100)
+    updates_per_step: float = setting(
+        1.0, "Updates of the values for each step", low=1e-3, high=100
+    )
     round_steps: int = setting(50, "Steps taken during one burst of updates", low=1, high=10_000)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExplorationSettings(Settings):
-    noise: float = setting(0.1, "Its standard deviation, on actions in [-1, 1]")
-    vary_noise: bool = setting(False, "Take turns at faint, mild and full noise, by episode")
-    noise_memory: float = setting(0.0, "Its correlation from step to step", high=0.999)
-    random_actions: float = setting(0.0, "Share of actions drawn uniformly instead", high=1)
+class AtariSettings(Settings):
+    games: int = setting(1, "Played at once", low=1, high=256, needs="atari")
+    screen: Literal["pooled", "cropped"] = setting(
+        "pooled",
+        "The brighter of two frames, shrunk whole, as in 2015; or one, cropped, as in 2013",
+        needs="atari",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,68 +80,84 @@ class Situation:
     """Rewards can be recomputed under other goals."""
     unbounded: bool = False
     """Some action has an infinite bound."""
+    discrete: bool = False
+    """Of the actions."""
+    images: bool = False
+    image_depth: int = 0
+    """Channels times frames in an observation's first image."""
+    atari: bool = False
     time_limit: int | None = None
     earlier_policy: bool = False
     fast_bfloat16: bool = False
 
+    @property
+    def discount(self) -> float:
+        """One that suits the length of an episode."""
+        horizon = min(max((self.time_limit or 1000) / 2.5, 10), 100)
+        return round(1 - 1 / horizon, 4)
+
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
-    name: str
+class Recipe(Parts):
+    """The actor-critic's, unless `agent` and `exploration` are DQN's."""
+
     networks: NetworkSettings = NetworkSettings()  # noqa: RUF009 (frozen)
-    agent: ActorCriticSettings = ActorCriticSettings()  # noqa: RUF009
+    agent: ValueSettings = ActorCriticSettings()  # noqa: RUF009
     replay: ReplaySettings = ReplaySettings()  # noqa: RUF009
     start: StartSettings = StartSettings()
     schedule: ScheduleSettings = ScheduleSettings()
-    exploration: ExplorationSettings = ExplorationSettings()
+    exploration: NoiseSettings | EpsilonSettings = NoiseSettings()  # noqa: RUF009
+    atari: AtariSettings = AtariSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
 
-    def but(self, name: str | None = None, /, **changes: Any) -> "Recipe":
-        """A copy with settings changed. Their names are unique across the parts."""
-        owners = {field.name: part for part, field in self.declared()}
-        by_part: dict[str, dict[str, Any]] = {}
-        for key, value in changes.items():
-            if key not in owners:
-                raise unknown("setting", key, owners)
-            by_part.setdefault(owners[key], {})[key] = value
-        parts = {part: replace(getattr(self, part), **values) for part, values in by_part.items()}
-        return replace(self, name=name or self.name, **parts)
+    @classmethod
+    def blank(cls, name: str, discrete: bool) -> "Recipe":
+        """Every setting at its declared default, which is what a stored run's settings change."""
+        if discrete:
+            return cls(name=name, agent=DqnSettings(), exploration=EpsilonSettings())
+        return cls(name=name)
 
     def customised(self, changes: Mapping[str, Any], situation: Situation) -> "Recipe":
-        """With the user's own changes. One that would do nothing is refused."""
-        recipe = self.but(**changes)
-        values = recipe.values()
-        conditions = {
+        recipe = super().customised(changes, situation)
+        for part, field in self.declared():
+            clones = part == "networks" or field.name in _FOR_CLONING
+            if self.name == "clone" and field.name in changes and not clones:
+                raise InputError(f"{field.name} does nothing in the clone recipe.")
+        least = recipe.atari.games * (recipe.networks.history + 1)
+        if recipe.replay.capacity < least:
+            raise InputError(
+                f"capacity must be at least {least}, for a window and a step after it."
+            )
+        return recipe
+
+    def conditions(self, situation: Situation) -> Conditions:
+        values = self.values()
+        starts_trained = situation.earlier_policy or (
+            situation.demos and values["start_from_clone"]
+        )
+        correction = values.get("correction")
+        return {
             "task": (situation.task, "a task"),
             "demos": (situation.demos, "demonstrations"),
             "goals": (situation.goals, "a goal task"),
+            "images": (situation.images, "images"),
+            "atari": (situation.atari, "an Atari game"),
+            "continuous": (not situation.discrete, "continuous actions"),
             "unbounded": (situation.unbounded, "an infinite action bound"),
-            "trained_start": (
-                situation.earlier_policy or (situation.demos and values["start_from_clone"]),
-                "--init or start_from_clone",
-            ),
+            "trained_start": (starts_trained, "--init or start_from_clone"),
             "uniform": (not values["priorities"], "uniform sampling"),
             "n_step": (values["n_step"] > 1, "n_step above 1"),
-            "critics": (values["critics"] > 1, "more than one critic"),
+            "critics": (values.get("critics", 0) > 1, "more than one critic"),
+            "target": (getattr(self.agent, "has_target", True), "a target network"),
+            "q_sigma": (correction == "q-sigma", "correction=q-sigma"),
+            "soft_target": (
+                correction not in (None, "watkins", "peng"),
+                "a correction other than watkins or peng",
+            ),
         }
-        for part, field in recipe.declared():
-            if field.name not in changes:
-                continue
-            if recipe.name == "clone" and part != "networks" and field.name not in _FOR_CLONING:
-                raise InputError(f"{field.name} does nothing in the clone recipe.")
-            for need in field.metadata["needs"]:
-                holds, what = conditions.get(need) or (values[need], f"{need} being set")
-                if not holds and (values[field.name] or field.default):  # switching off is fine
-                    raise InputError(f"{field.name} does nothing without {what}.")
-        return recipe
-
-    def declared(self) -> Iterator[tuple[str, Field]]:
-        """Every setting's field, with the name of its part."""
-        for part in fields(self)[1:]:
-            yield from ((part.name, field) for field in fields(getattr(self, part.name)))
-
-    def values(self) -> dict[str, Any]:
-        return {f.name: getattr(getattr(self, part), f.name) for part, f in self.declared()}
 
 
-_FOR_CLONING = ("clone_updates", "focus_actions", "action_limit", "final_episodes")
+_FOR_CLONING = (
+    *("clone_updates", "focus_actions", "action_limit"),
+    *("final_episodes", "screen", "test_epsilon"),
+)

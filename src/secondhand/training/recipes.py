@@ -3,6 +3,7 @@
 from typing import Any
 
 from secondhand.errors import InputError, unknown
+from secondhand.training import dqn_recipes
 from secondhand.training.recipe import Recipe, Situation
 
 # Fujimoto et al. 2018, with the sizes of their current code and the paper's shorter warm-up.
@@ -135,7 +136,8 @@ _BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
 }
 
 PAPERS = {recipe.name: recipe for recipe in (DDPG, TD3, DDPGFD, HER, Q_FILTER)}
-NAMES = ("default", "clone", *PAPERS)
+FOR_CHOICES = ("dqn", *dqn_recipes.PAPERS)
+NAMES = ("default", "clone", *PAPERS, *FOR_CHOICES)
 NEED_DEMOS = ("clone", "ddpgfd", "q-filter")
 
 
@@ -147,7 +149,16 @@ def check_name(name: str, has_demos: bool) -> None:
 
 
 def named(name: str, situation: Situation) -> Recipe:
-    recipe = PAPERS.get(name) or default(situation)
+    if name in (PAPERS if situation.discrete else FOR_CHOICES):
+        kind, others = ("discrete", FOR_CHOICES) if situation.discrete else ("continuous", PAPERS)
+        raise InputError(
+            f"The {name} recipe is not for {kind} actions, which this task has. Choose default, "
+            f"{', '.join(others)}."
+        )
+    if situation.discrete:
+        recipe = dqn_recipes.named(name, situation).but(name)
+    else:
+        recipe = PAPERS.get(name) or default(situation)
     if name == "clone":
         recipe = recipe.but("clone", clone_updates=5000)
     if name == "q-filter" and not situation.goals:
@@ -157,8 +168,7 @@ def named(name: str, situation: Situation) -> Recipe:
 
 def default(situation: Situation) -> Recipe:
     """The best that we have found. docs/recipes.md gives the reason for each choice."""
-    horizon = min(max((situation.time_limit or 1000) / 2.5, 10), 100)
-    recipe = _ROBUST.but(discount=round(1 - 1 / horizon, 4), goal_offset=situation.goals)
+    recipe = _ROBUST.but(discount=situation.discount, goal_offset=situation.goals)
     if situation.hindsight:
         recipe = recipe.but(relabel="future", moving_share=0.6, noise=0.3)
     if situation.demos:

@@ -8,6 +8,8 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from secondhand.demos.gather import Demonstrations
 from secondhand.errors import InputError
 from secondhand.files.stored import DamagedFileError
@@ -54,7 +56,8 @@ class Session:
             self._folder.describe(self._description | {"steps": total})
         advice = f"Continue with `secondhand resume {shlex.quote(str(self._folder.path))}`."
         try:
-            with stop_requests() as stop:
+            # NumPy's own threads would only spin on the cores that learning needs.
+            with stop_requests() as stop, threadpool_limits(1, "blas"):
                 self._train(total, stop.is_set)
                 if stop.is_set():
                     raise KeyboardInterrupt(f"Stopped and saved at step {self._trainer.steps:,}.")
@@ -149,9 +152,10 @@ class Session:
 
 
 def _stored_job(folder: RunFolder, description: dict[str, Any], task: Task) -> Job:
-    recipe = Recipe(name=description["recipe"]).but(**description["settings"])
     first = Policy.load(folder.stored("first"))
     first.interface.refuse_unless_fits(task.name, task.layout, task.action_shape)
+    blank = Recipe.blank(description["recipe"], discrete=task.choices is not None)
+    recipe = blank.but(**description["settings"])
     has_demos, continues = bool(description["demos"]), description["init"] is not None
     return Job(
         task=task,

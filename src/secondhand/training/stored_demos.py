@@ -14,7 +14,7 @@ FORMAT = Format("demonstrations", 1)
 def save(path: Path, demos: Demonstrations) -> None:
     episodes = demos.episodes
     observations = {
-        key: np.concatenate([episode.observations[key] for episode in episodes], dtype=np.float32)
+        key: _joined([episode.observations[key] for episode in episodes])
         for key in episodes[0].observations
     }
     arrays = {
@@ -27,6 +27,10 @@ def save(path: Path, demos: Demonstrations) -> None:
         "actions": np.concatenate([episode.actions for episode in episodes]),
         "rewards": np.concatenate([np.asarray(episode.rewards) for episode in episodes]),
     }
+    if any(episode.probabilities is not None for episode in episodes):
+        arrays["probabilities"] = np.concatenate(
+            [np.ones(len(e)) if e.probabilities is None else e.probabilities for e in episodes]
+        )
     header = {"exemplary": len(demos.exemplary)}
     FORMAT.save(path, header, arrays | nested("observations", observations))
 
@@ -45,7 +49,13 @@ def load(path: Path) -> Demonstrations:
                 arrays["rewards"][steps],
                 arrays["terminated"][index],
                 None if success < 0 else (np.arange(length) == length - 1) & bool(success),
+                probabilities=arrays["probabilities"][steps] if "probabilities" in arrays else None,
             )
         )
         start += length
     return Demonstrations(episodes[: header["exemplary"]], episodes[header["exemplary"] :])
+
+
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    are_bytes = all(array.dtype == np.uint8 for array in arrays)
+    return np.concatenate(arrays, dtype=np.uint8 if are_bytes else np.float32)

@@ -1,0 +1,38 @@
+"""What the learners have in common: the unit of value, and what a burst of updates reports."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float
+
+from secondhand.batch import AnyArray
+
+
+class Progress(NamedTuple):
+    """It shares no memory with the learner's state."""
+
+    actor: Any
+    errors: Float[AnyArray, "updates batch"]
+    statistics: dict[str, Float[AnyArray, ""]]
+
+
+def next_unit(
+    unit: Float[Array, ""], reward_range: Float[Array, "2"], discount: float
+) -> tuple[Float[Array, ""], Float[Array, ""]]:
+    """The unit of value, 0 if unknown, and the factor on outputs that leaves values as they were.
+
+    It follows the largest possible value, which in that unit is the root of the horizon, whether
+    the task pays once or at every step. So other terms weigh the same against it on any task.
+    """
+    new = jnp.abs(reward_range).max() / np.sqrt(1 - discount).item()
+    new = jnp.where(new > 0, new, unit)
+    return new, jnp.where(unit > 0, unit / new, 1)
+
+
+def unused(optimiser: optax.GradientTransformation, parameters: Any) -> Any:
+    """An optimiser's state of zeros, for which nothing is compiled."""
+    shapes = jax.eval_shape(optimiser.init, parameters)
+    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
