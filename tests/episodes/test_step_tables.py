@@ -95,12 +95,23 @@ def test_a_folder_with_a_csv_to_each_episode(frame, matches, tmp_path):
 
 
 def test_named_columns_keep_the_first_files_order(tmp_path):
-    (tmp_path / "1.csv").write_text("obs,action_x,action_y,action_prob\n0.5,1,2,0.1\n")
+    (tmp_path / "1.csv").write_text("obs,action_x,action_y,action_logp\n0.5,1,2,0.1\n")
     (tmp_path / "2.csv").write_text("obs,action_y,action_x\n0.5,2,1\n")
     recording = read_episodes(tmp_path)
 
     assert [episode.actions.tolist() for episode in recording.episodes] == [[[1, 2]]] * 2
-    assert "Left out: 'action_prob'." in recording.notes
+    assert "Left out: 'action_logp'." in recording.notes
+
+
+def test_the_chance_of_each_action_is_kept_and_a_whole_distribution_is_not():
+    steps = {"episode": [0, 1, 0], "step": [1, 0, 0], "obs": [1, 2, 3], "action": [0, 1, 1]}
+    recording = read_episodes(pl.DataFrame({**steps, "action_prob": [0.1, 0.2, 0.3]}))
+    assert [one.probabilities.tolist() for one in recording.episodes] == [[0.3, 0.1], [0.2]]
+    assert read_episodes(recording.episodes).episodes[0].probabilities.tolist() == [0.3, 0.1]
+
+    recording = read_episodes(pl.DataFrame({**steps, "action_probs": [[0.5, 0.5]] * 3}))
+    assert recording.episodes[0].probabilities is None
+    assert "Left out: 'action_probs', which is not one number a step." in recording.notes
 
 
 def test_a_missing_number_is_left_as_nan_where_it_was(frame):

@@ -84,7 +84,7 @@ def test_the_state_after_a_cut_comes_from_a_next_column_or_a_closing_row():
 def test_what_was_only_known_later_is_not_part_of_the_state():
     later = {"episode_return": 3, "next_room": pl.lit("den"), "success": True}
     log = read_episode_log(walks().with_columns(state_id=7, queue_length=1, **later))
-    assert log.context.used == ["state_id", "room", "queue_length"]
+    assert log.context.used == ["room", "state_id", "queue_length"]
 
 
 @pytest.mark.parametrize(

@@ -205,7 +205,7 @@ def test_a_bad_cell_is_refused_by_row_and_column(column, value, message):
     [
         (five_rows().head(0), {}, "The log is empty"),
         (shop_log(50), {}, "no target"),
-        (five_rows().with_columns(episode=0, step=0), {}, "no .terminated. column"),
+        (five_rows().with_columns(episode=0, step=0), {}, "already has that step"),
         (five_rows(), {"estimators": "ips", "clip": 2}, "--clip does not apply"),
         (five_rows(), {"clip": float("nan")}, "--clip must be"),
         (five_rows(), {"key": "action"}, "--key does not apply"),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from secondhand.api.estimate import ESTIMATED, estimator_named, fixed_settings, traits_of
+from secondhand.api.estimate import estimator_named, fixed_settings, traits_of
 from secondhand.errors import InputError, unknown
 from secondhand.files.outputs import check_output
 from secondhand.logs import splitting
@@ -19,7 +19,7 @@ from secondhand.logs.intervals import Interval
 from secondhand.logs.log import Log
 from secondhand.logs.opening import open_log
 from secondhand.logs.policy import LogPolicy
-from secondhand.logs.results import Assessment, Bounds, Diagnostics
+from secondhand.logs.results import ESTIMATED, Assessment, Bounds, Diagnostics
 from secondhand.logs.verdict import in_words
 from secondhand.reporting.numbers import shown
 

@@ -30,21 +30,33 @@ def estimate(
     key: Repeated = (),
     by: Repeated = (),
     reward_model: str | None = None,
+    discount: float | None = None,
+    horizon: int | None = None,
+    q_model: str | None = None,
+    demo_map: Repeated = (),
+    seed: int | None = None,
     report: Path | None = None,
 ) -> Reply:
     """Tell from a log what another policy would have earned.
 
     Args:
-        log: CSV, Parquet, JSON lines, Vowpal Wabbit or Open Bandit Dataset file.
-        target: uniform, a file, a saved policy, module:function, or a column or column prefix.
-            Repeat it to compare. Default: the log's target_ columns.
-        estimators: Such as ips,dr,cab. Default: all that apply.
+        log: CSV, Parquet, JSON lines, Vowpal Wabbit or Open Bandit Dataset file; or recorded
+            episodes, in any format that --demos takes.
+        target: uniform, a file, a saved policy or run, module:function, or a column or column
+            prefix. Repeat it to compare. Default: the log's target_ columns.
+        estimators: Such as ips,dr,cab, or for episodes weighted_is,dr,fqe. Default: all that apply.
         clip: The threshold M. Default: chosen from the log.
         blend: static_blend's share of IPS, from 0 to 1. Default: chosen from the log.
         shrinkage: dr_shrinkage's L. Default: the square of --clip, or chosen from the log.
         key: The column that joins a target's file to the log.
         by: Also estimate within each value of this column.
         reward_model: ridge (default) or boosted.
+        discount: For episodes, what a reward counts for one step later. Default: 1.
+        horizon: For episodes, count only this many steps of each. Default: all, or with no
+            discount, as many as the time limit allowed.
+        q_model: For episodes, table or network. Default: a table if states repeat.
+        demo_map: For a recording, which keys or columns are what, as observation=a,b.
+        seed: For episodes, sets the folds and the fitting. Default: 0.
         report: Write an HTML report to this file.
     """
     result = secondhand.estimate(
@@ -57,6 +69,11 @@ def estimate(
         key=key,
         by=by,
         reward_model=reward_model,
+        discount=discount,
+        horizon=horizon,
+        q_model=q_model,
+        demo_map=demo_map,
+        seed=seed,
         report=report,
         **asdict(columns),
     )

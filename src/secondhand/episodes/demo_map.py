@@ -36,7 +36,7 @@ class DemoMap:
 
 def parse_demo_map(entries: Sequence[str] | Mapping[str, Any] | None) -> DemoMap:
     parsed = DemoMap()
-    for entry in _as_text(entries):
+    for entry in as_entries(entries):
         target, equals, right = (piece.strip() for piece in entry.partition("="))
         if not (target and equals) or "=" in right:
             raise InputError(
@@ -62,7 +62,7 @@ def split_slice(text: str) -> tuple[str, slice | None]:
     return match[1], slice(start, stop) if index is None else slice(index, index + 1 or None)
 
 
-def _as_text(entries: Any) -> list[str]:
+def as_entries(entries: Any) -> list[str]:
     if isinstance(entries, Mapping):
         return [
             f"{target}={','.join(map(str, chosen)) if isinstance(chosen, list | tuple) else chosen}"

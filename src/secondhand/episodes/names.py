@@ -20,6 +20,7 @@ _ROLE_NAMES = {
     "done": "done dones is_done next.done episode_terminals is_last",
     "first": "episode_starts episode_start is_first",
     "success": "is_success success successes next.success infos/is_success infos/success",
+    "probability": "probabilities probability propensity propensities action_prob action_probs",
     "episode": "episode episode_id episode_index episode_idx episode_number episode_num "
     "episode_no episodeid episodes ep ep_id trajectory trajectory_id traj traj_id demo demo_id "
     "rollout rollout_id trial",

@@ -42,15 +42,18 @@ class Rows:
     def episodes(self) -> Iterator[dict[str, Any]]:
         """The fields of each episode, for the caller to build so that it can name a bad one."""
         cut, states = self.spans.cut, self.values.get("simulator_state")
+        chances = self.values.get("probability")
         for number, start in enumerate(self.spans.starts):
+            steps = slice(start, start + self.spans.steps(number))
             yield {
                 "observations": {key: cut(a, number, key) for key, a in self.observations.items()},
-                "actions": self.actions[start : start + self.spans.steps(number)],
+                "actions": self.actions[steps],
                 "rewards": self.outcomes.rewards(number),
                 "terminated": self.outcomes.terminated[number],
                 "success": self.outcomes.success(number),
                 "start": self.part.start,
                 "states": None if states is None else cut(states, number, "simulator states"),
+                "probabilities": None if chances is None else chances[steps],
             }
 
     def _vectors(self, picks: list[Pick]) -> np.ndarray:
@@ -64,11 +67,19 @@ class Rows:
             "reward": gather.series,
             "simulator_state": gather.numbers,
         }
-        return {
+        values = {
             role: loader(self.part.columns, self.roles[role])
             for role, loader in loaders.items()
             if role in self.roles
         }
+        if picks := self.roles.get("probability"):
+            chances = gather.load(self.part.columns, picks[0].columns[0])
+            is_one_each = len(picks[0].columns) == 1 and chances.size == len(self.actions)
+            if is_one_each and chances.dtype.kind in "iuf":
+                values["probability"] = chances.ravel()
+            else:
+                self.notes.append(f"Left out: {picks[0].name!r}, which is not one number a step.")
+        return values
 
     def _drop_needless_following(self) -> None:
         for key, following in list(self.following.items()):

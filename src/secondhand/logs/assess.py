@@ -13,7 +13,7 @@ from secondhand.logs import threshold
 from secondhand.logs.estimators import ESTIMATORS, NO_LIMIT, Terms
 from secondhand.logs.intervals import Spread
 from secondhand.logs.log import Scored
-from secondhand.logs.results import Assessment, Comparison
+from secondhand.logs.results import Assessment, Findings
 from secondhand.logs.tally import Tally
 from secondhand.logs.verdict import Plan, Reading, Traits, compare
 
@@ -29,15 +29,6 @@ class Request:
     """Those of clip, blend and shrinkage that the user fixed."""
     by: tuple[str, ...] = ()
     curves: bool = False
-
-
-@dataclass(frozen=True)
-class Findings:
-    overall: list[Assessment]
-    segments: list[Assessment]
-    comparisons: list[Comparison]
-    weights: np.ndarray
-    """A sample of the first target's, for drawing."""
 
 
 def assess(
@@ -96,11 +87,8 @@ def _count(
 ) -> None:
     columns = _columns(batch, plans)
     parts: list[tuple[str | None, slice | np.ndarray]] = [(None, slice(None))]
-    parts += _segments(batch.frame, by) if by else []
-    if len({*tallies, *(name for name, _ in parts)}) > MOST_SEGMENTS + 1:
-        raise InputError(
-            f"--by {','.join(by)} makes over {MOST_SEGMENTS} segments. Group its values."
-        )
+    parts += segments_of(batch.frame, by)
+    _refuse_too_many(len({*tallies, *(name for name, _ in parts)}) - 1, by)
     for segment, rows in parts:
         tally = tallies[segment]
         users = None if batch.users is None else batch.users[rows]
@@ -133,11 +121,18 @@ def _columns(batch: Scored, plans: list[Plan]) -> dict[Hashable, np.ndarray]:
     return columns
 
 
-def _segments(frame: pl.DataFrame, by: tuple[str, ...]) -> list[tuple[str, np.ndarray]]:
+def segments_of(frame: pl.DataFrame, by: tuple[str, ...]) -> list[tuple[str, np.ndarray]]:
+    if not by:
+        return []
     text = (pl.col(name).cast(pl.String).fill_null("(missing)") for name in by)
     label = pl.concat_str(text, separator=", ").replace("", "(missing)").alias("label")
     groups = frame.select(label).with_row_index("row").group_by("label").agg("row")
-    return [
-        (name, groups["row"][at].to_numpy())
-        for at, name in enumerate(groups["label"].head(MOST_SEGMENTS + 1))
-    ]
+    _refuse_too_many(len(groups), by)
+    return [(name, groups["row"][at].to_numpy()) for at, name in enumerate(groups["label"])]
+
+
+def _refuse_too_many(segments: int, by: tuple[str, ...]) -> None:
+    if segments > MOST_SEGMENTS:
+        raise InputError(
+            f"--by {','.join(by)} makes over {MOST_SEGMENTS} segments. Group its values."
+        )

@@ -21,15 +21,23 @@ def opened(given: Any) -> Any:
     if isinstance(given, str | os.PathLike):
         path = Path(given).expanduser()
         if path.is_file():
-            is_stored = head(path)[8:10] == b'{"' and b"\0" in head(path)[:8]
-            return LogPolicy.load(path) if is_stored else opened(read_table(path))
+            return LogPolicy.load(path) if is_stored(path) else opened(read_table(path))
         return import_function(given) if isinstance(given, str) and ":" in given else str(given)
-    if type(given).__name__ in ("DataFrame", "LazyFrame"):
+    if is_frame(given):
         return read_table(given).drop(ROW, strict=False).with_row_index(ROW, offset=1)
     return given
 
 
-def call_on(function: Any, frame: pl.DataFrame, as_pandas: bool) -> Any:
+def is_frame(given: Any) -> bool:
+    return type(given).__name__ in ("DataFrame", "LazyFrame")
+
+
+def is_stored(path: Path) -> bool:
+    start = head(path)
+    return start[8:10] == b'{"' and b"\0" in start[:8]
+
+
+def call_on(function: Any, frame: Any, as_pandas: bool) -> Any:
     """Run the user's code on some rows, in the kind of frame that they gave us."""
     try:
         return function(frame.to_pandas() if as_pandas else frame)

@@ -105,7 +105,12 @@ def open_source(log: Any, labelled_only: bool = True) -> Source:
 
 def _open_file(path: Path, labelled_only: bool) -> Source:
     if path.is_dir():
-        path = _log_in_folder(path)
+        if not (inside := log_in_folder(path)):
+            raise InputError(
+                f"{path} is a folder. Name the log file in it or, if it is a recording of "
+                "episodes, pass --discount."
+            )
+        path = inside
     start = head(path)
     if start.startswith(b"PAR1"):
         with reading(path):
@@ -141,11 +146,9 @@ def _from_events(events: vw.Events) -> Source:
     )
 
 
-def _log_in_folder(folder: Path) -> Path:
-    for name in (f"{folder.name}.csv", f"{folder.name}.csv.gz"):  # the Open Bandit Dataset's way
-        if (folder / name).is_file():
-            return folder / name
-    raise InputError(f"{folder} is a folder. Name the log file in it.")
+def log_in_folder(folder: Path) -> Path | None:
+    named = (folder / f"{folder.name}{suffix}" for suffix in (".csv", ".csv.gz"))
+    return next(filter(Path.is_file, named), None)  # the Open Bandit Dataset's way
 
 
 def _as_open_bandit_dataset(source: Source) -> None:

@@ -104,7 +104,7 @@ class TidyLog(Log):
         for name, target in chances.items():
             is_whole = target.ndim == 2
             weight = (decisions.of_taken(target) if is_whole else target) / propensity
-            unsupported[name] = self._unsupported(target, logging) if is_whole else 0 * weight
+            unsupported[name] = self.unsupported(target, logging) if is_whole else 0 * weight
             for reward, values in rewards.items():
                 predicted = predictions.get(reward) if is_whole else None
                 at_taken = None if predicted is None else decisions.of_taken(predicted)
@@ -166,16 +166,25 @@ class TidyLog(Log):
     def predictions(self, decisions: Decisions) -> dict[str, np.ndarray]:
         """By reward, rows by actions. `predicted_` columns are taken to predict the first."""
         self.actions.check_size()
-        given, predicted = self._given_predictions, {}
-        if given:
-            self._refuse_uncovered(decisions, given)
-            values = per_action(decisions.frame, given, self.actions, decisions.allowed)
-            predicted[self.rewards[0]] = values
+        predicted = self.given_predictions(decisions)
         if self._reward_models:
             inputs = self._clues(decisions)
             for reward, model in self._reward_models.items():
                 predicted[reward] = model(inputs, decisions.keys)
         return predicted
+
+    def given_predictions(self, decisions: Decisions) -> dict[str, np.ndarray]:
+        if not (given := self._given_predictions):
+            return {}
+        self._refuse_uncovered(decisions, given)
+        values = per_action(decisions.frame, given, self.actions, decisions.allowed)
+        return {self.rewards[0]: values}
+
+    def unsupported(self, target: np.ndarray, logging: np.ndarray | None) -> np.ndarray:
+        if self.knows_logging and logging is not None and logging.min() == 0:
+            return (target * (logging == 0)).sum(1)
+        never = [] if self.knows_logging else self._never_logged
+        return target[:, never].sum(1)
 
     def refuse_action(self, decisions: Decisions, is_bad: np.ndarray, problem: str) -> None:
         if is_bad.any():
@@ -217,12 +226,6 @@ class TidyLog(Log):
                 "The log has no 'propensity' column, the probability with which each action was "
                 "chosen. Name it with --propensity, or fit one with --estimate-propensities."
             )
-
-    def _unsupported(self, target: np.ndarray, logging: np.ndarray | None) -> np.ndarray:
-        if self.knows_logging and logging is not None and logging.min() == 0:
-            return (target * (logging == 0)).sum(1)
-        never = [] if self.knows_logging else self._never_logged
-        return target[:, never].sum(1)
 
     @cached_property
     def _never_logged(self) -> list[int]:

@@ -1,5 +1,6 @@
 """What `estimate` found, as sentences and rows of text for the terminal and the page alike."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,8 +21,15 @@ def about_the_log(result: Any) -> Iterator[str]:
     yield f"Rows: {result.rows:,}{unlabelled}" + (
         f", grouped by {result.user}" if result.user else ""
     )
+    episodes = getattr(result, "episodes", None)
+    if episodes:
+        horizon = f"; the first {result.horizon:,} steps count" if result.horizon else ""
+        yield (
+            f"Episodes: {episodes:,}, of which {result.cut_off:,} were cut off; discount "
+            f"{result.discount:g}{horizon}"
+        )
     context = dict.fromkeys(re.sub(r"@[^@.]+$", "@<action>", name) for name in result.context)
-    yield f"Context: {some(list(context)) or 'none used'}"
+    yield f"{'State' if episodes else 'Context'}: {some(list(context)) or 'none used'}"
     for reason, names in _by_reason(result.left_out).items():
         yield f"Left out ({reason}): {some(names)}"
     yield from result.notes
@@ -30,11 +38,17 @@ def about_the_log(result: Any) -> Iterator[str]:
 def about_the_weights(result: Any) -> Iterator[str]:
     found = result.diagnostics
     handed = f", {found.handed_to_model:.1%} handed to the model" if found.handed_to_model else ""
-    yield (
-        f"Weights: effective sample size {found.effective_sample_size:,.0f}, mean "
-        f"{found.mean_weight:.3g}, largest {found.largest_weight:.3g}{handed}; "
-        f"{found.rewarded_rows:,} rows have a reward other than 0"
-    )
+    if not math.isnan(found.mean_weight):
+        yield (
+            f"Weights: effective sample size {found.effective_sample_size:,.0f}, mean "
+            f"{found.mean_weight:.3g}, largest {found.largest_weight:.3g}{handed}; "
+            f"{found.rewarded_rows:,} rows have a reward other than 0"
+        )
+    if result.q_model and found.model_check:
+        yield (
+            f"Model: a {result.q_model}. While held-out episodes follow the target, they earn "
+            f"{found.model_check} more than it expects."
+        )
     for reason, names in _by_reason(result.skipped).items():
         yield f"Not computed ({reason}): {some(names)}"
 
@@ -45,11 +59,8 @@ def tables(result: Any) -> Iterator[Table]:
             [name, *_numbers(found), _setting(found), "recommended" * (name == one.recommended)]
             for name, found in one.estimates.items()
         ]
-        yield (
-            f"{one.reward} under {one.target}",
-            ["estimator", "value", "95% interval", "setting", ""],
-            rows,
-        )
+        header = ["estimator", "value", "95% interval", "" if result.episodes else "setting", ""]
+        yield f"{one.reward} under {one.target}", header, rows
     if len(result.results) > 1 or result.segments:
         header = ["target", "reward", "segment", "rows", "value", "less logged"]
         yield "Recommended figures", header, list(map(_overview, result.results + result.segments))

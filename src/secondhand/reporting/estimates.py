@@ -12,16 +12,18 @@ from secondhand.reporting.figures import COLOURS, literal, panels
 
 
 def write_report(result: Any, path: Path) -> None:
-    drawings = [_estimates, _weights, *[_thresholds] * bool(result.curves)]
+    drawings = [
+        _estimates,
+        *[_weights] * bool(len(result.weights)),
+        *[_thresholds] * bool(result.curves),
+    ]
     figure, axes = panels(len(drawings))
     for draw, panel in zip(drawings, axes, strict=True):
         draw(panel, result)
     blocks = [
         *map(page.warning, result.warnings),
         page.paragraph(result.summary),
-        page.image(
-            figure, "Estimates with intervals, the weights, and the estimate against the threshold"
-        ),
+        page.image(figure, "Estimates with intervals, and what they rest on"),
     ]
     for title, header, rows in estimate_tables.tables(result):
         blocks += [page.heading(title), page.table(header, rows)]
@@ -60,7 +62,8 @@ def _weights(panel: Axes, result: Any) -> None:
         edges = np.geomspace(max(positive.min(), 1e-4 * positive.max()) / 2, positive.max() * 2, 40)
         panel.hist(positive.clip(min=edges[0]), edges.tolist(), log=True)
         _log_scale(panel)
-    panel.set(title=f"Importance weights ({zeros:.0%} are zero)", xlabel="weight", ylabel="rows")
+    counted = "episodes" if result.episodes else "rows"
+    panel.set(title=f"Importance weights ({zeros:.0%} are zero)", xlabel="weight", ylabel=counted)
 
 
 def _thresholds(panel: Axes, result: Any) -> None:

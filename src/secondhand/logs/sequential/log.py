@@ -173,13 +173,28 @@ class EpisodeLog(TidyLog):
             known = self.decisions(self.training)
             balance = Balance(known.action, 1 / self.logging(known)[0])
         taken = {*self.taken, *named, *later, self.ordering.step}
-        others = choose_context(self.training, self.columns, taken, [], None, balance)
+        rewards = []
+        if self.ordering.spans.rows == len(self.ordering.spans):  # no step follows another
+            rewards = [
+                numbers(self.training[one], self.training[ROW].to_numpy()) for one in self.rewards
+            ]
+        others = choose_context(self.training, self.columns, taken, rewards, None, balance)
         left_out = dict.fromkeys(later, "named like an outcome") | others.left_out
-        return Context([*state.used, *others.used], left_out, state.ids)
+        return Context(
+            [name for name in free if name in (*state.used, *others.used)], left_out, state.ids
+        )
 
 
 def is_named_as_state(name: str) -> bool:
     return bool(_STATE.fullmatch(name.lower()))
+
+
+def is_continuous(action: pl.Series) -> bool:
+    if action.dtype == pl.String:
+        return action.head(100).str.contains(r"^\[\s*-?\d*\.\d").all()
+    is_fraction = action.dtype.is_float() and (action.drop_nans() % 1 != 0).any()
+    many = min(_MOST_FRACTIONS, max(len(action) // 2, 10))
+    return action.dtype.is_nested() or (is_fraction and action.n_unique() > many)
 
 
 def _is_hindsight(name: str) -> bool:
@@ -192,10 +207,9 @@ def _in_memory(source: Source, columns: Columns) -> Source:
     action = frame[require(source.columns, columns.action, "action")]
     if action.dtype.is_float():
         action = action.fill_nan(None)
-    is_fraction = action.dtype.is_float() and (action % 1 != 0).any()
-    if action.dtype.is_nested() or (is_fraction and action.n_unique() > _MOST_FRACTIONS):
+    if is_continuous(action):
         raise InputError(
-            f"The actions in {action.name!r} are continuous. Only a trained run, or in Python a "
-            "function of observations, can be scored on them."
+            f"The actions in {action.name!r} are continuous. Only a trained run, or a function of "
+            "observations, can be scored on them."
         )
     return replace(source, frame=frame.with_columns(action), streamed=None)

@@ -18,7 +18,7 @@ _USUAL = {
     **{role: names.ROLES[role] for role in ("episode", *ENDINGS)},
     "step": [*names.ROLES["step"], *names.ROLES["time"]],
 }
-_EVERY_ENDING = {"all": 1.0, "none": 0.0}
+EVERY_ENDING = {"all": 1.0, "none": 0.0}
 
 
 def is_episode_log(source: Source, columns: Columns) -> bool:
@@ -49,7 +49,7 @@ class Ordering:
         self.endings = self._ending_columns(source, columns, usual)
         flags = {role: self._flags(self.frame[name]) for role, name in self.endings.items()}
         if "terminated" not in flags and columns.terminated:
-            flags["terminated"] = self.is_last * _EVERY_ENDING[columns.terminated.lower()]
+            flags["terminated"] = self.is_last * EVERY_ENDING[columns.terminated.lower()]
         elif list(flags) == ["truncated"]:
             flags["terminated"] = self.is_last * (flags["truncated"] != 1)
         at_ends = {role: self._at_ends(raised) for role, raised in flags.items()}
@@ -123,7 +123,7 @@ class Ordering:
                     "if every episode ran to its end."
                 )
             return found
-        if columns.terminated.lower() in _EVERY_ENDING and not source.has(columns.terminated):
+        if columns.terminated.lower() in EVERY_ENDING and not source.has(columns.terminated):
             if "terminated" in found:
                 columns.refuse(["terminated"], f"the log has the column {found['terminated']!r}")
             return found

@@ -13,7 +13,7 @@ from secondhand.files.tables import numbers
 from secondhand.logs.columns import ROW, listed
 from secondhand.logs.probabilities import UNKNOWN_HINT
 from secondhand.logs.sequential.log import EpisodeLog, is_named_as_state
-from secondhand.logs.sequential.runs import actions_of, is_run
+from secondhand.logs.sequential.runs import act_on, is_run
 from secondhand.logs.targets import Target
 from secondhand.logs.tidy import Decisions
 from secondhand.spaces import Choices
@@ -79,7 +79,7 @@ def _of_run(run: Any, log: EpisodeLog) -> np.ndarray:
     rows = log.visited[ROW].to_numpy()
     flat = np.column_stack([numbers(log.visited[name], rows) for name in columns])
     observations = {key: flat[:, place] for key, place in layout.columns.items()}
-    chosen = pl.Series("the run", actions_of(run, observations, log.timeline))
+    chosen = pl.Series("the run", act_on(run, observations, log.timeline))
     return log.actions.one_hot(log.actions.indices(chosen, rows, UNKNOWN_HINT))
 
 

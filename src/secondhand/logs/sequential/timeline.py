@@ -1,10 +1,10 @@
 """How steps that are laid end to end make up episodes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,34 @@ class Timeline:
         following[self.last] = np.where(self.closed, self.steps + self.closed.cumsum() - 1, -1)
         return following
 
-    def backwards(self) -> Iterator[np.ndarray]:
-        """The last step of every episode, then the one before of those that have one, and so on."""
-        order = np.argsort(-self.lengths, kind="stable")
-        last = self.last[order]
-        running = len(self) - np.bincount(self.lengths).cumsum()[:-1]
-        return (last[:count] - back for back, count in enumerate(running))
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """By state, which episode it belongs to."""
+        return np.concatenate([self.episode, np.flatnonzero(self.closed)])
+
+    @property
+    def longest(self) -> int:
+        return int(self.lengths.max())
+
+    @property
+    def time_limit(self) -> int | None:
+        """The length at which the longest episodes were cut off, if they were."""
+        return None if self.terminated[self.lengths == self.longest].all() else self.longest
+
+    def total(self, by_step: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(by_step, self.first)
+
+    def so_far(self, by_step: np.ndarray) -> np.ndarray:
+        """Running sums, begun afresh in each episode."""
+        frame = pl.DataFrame({"value": by_step, "episode": self.episode}).set_sorted("episode")
+        return frame.select(pl.col("value").cum_sum().over("episode")).to_series().to_numpy()
+
+    def windows(self, length: int) -> np.ndarray:
+        """By state, the places of the states up to it, oldest first. The first fills any gap."""
+        earlier = (self.time[:, None] - np.arange(length - 1, 0, -1)).clip(min=0)
+        return np.column_stack([self.first[self.owner, None] + earlier, np.arange(len(self.time))])
+
+    def select(self, episodes: np.ndarray) -> tuple["Timeline", np.ndarray]:
+        """Some episodes, and the places of their steps."""
+        some = Timeline(self.lengths[episodes], self.terminated[episodes], self.closed[episodes])
+        return some, self.first[episodes][some.episode] + some.time[: some.steps]
