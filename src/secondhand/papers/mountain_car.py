@@ -55,7 +55,7 @@ def lengths(trace: Any, decay: float, step_size: float, episodes: int, runs: int
                 learner.weights()
             except InputError:
                 return [math.nan]
-        found.append(int(learner.now.steps) / episodes)
+        found.append(learner.steps / episodes)
     return found
 
 

@@ -28,13 +28,15 @@ class Coding:
         return cls(np.zeros(len(counts)), np.array(counts) - 1.0, np.zeros(len(counts), int))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        """The `tilings` features of each row. A value out of range counts as the nearest end."""
+        """The `tilings` features of each row. A number past the tiles counts as their end."""
+        if self.is_table:
+            return ((rows - self.low) @ self.strides).astype(np.int32)[..., None]
         low, scale, top, *_ = self.axes
         fine = ((rows - low) * scale).clip(0, top).astype(np.int64)
         cells = (fine[..., None, :] + self.shifts) // self.widths
         return (cells @ self.strides % self.block + self.firsts).astype(np.int32)
 
-    @property
+    @cached_property
     def is_table(self) -> bool:
         return not self.tiles.any()
 
@@ -83,6 +85,3 @@ class Coding:
     def states(self) -> np.ndarray:
         """A table's rows, in the order of their features."""
         return np.indices(self.cells).reshape(len(self.cells), -1).T + self.low.astype(int)
-
-    def same_as(self, other: "Coding") -> bool:
-        return self.tilings == other.tilings and np.array_equal(self.axes, other.axes)

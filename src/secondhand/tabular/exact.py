@@ -20,6 +20,9 @@ def action_values(
     pairs, shape = model.pairs, (model.states, model.actions)
     rewards = np.bincount(pairs, model.chances * model.rewards, len(model.firsts) - 1)
     rewards[np.diff(model.firsts) == 0] = np.nan
+    if policy is not None:
+        own = np.repeat(np.arange(model.states), model.actions), np.arange(policy.size)
+        mixing = sparse.csr_array((_among_known(policy, rewards.reshape(shape)).ravel(), own))
     onward = model.chances * ~model.terminal * discount
     moves = sparse.csr_array((onward, (pairs, model.next_states)), (len(rewards), model.states))
 
@@ -27,8 +30,6 @@ def action_values(
         return (rewards + moves @ values).reshape(shape)
 
     if policy is not None and horizon is None:
-        own = np.repeat(np.arange(model.states), model.actions), np.arange(policy.size)
-        mixing = sparse.csr_array((policy.ravel(), own))
         chain, earned = mixing @ moves, mixing @ np.nan_to_num(rewards)
         chain.eliminate_zeros()
         is_busy = _earning(chain, earned)
@@ -39,7 +40,10 @@ def action_values(
     values = np.zeros(model.states)
     for _ in range(horizon or MOST_SWEEPS):
         before, table = values, backed_up(values)
-        values = np.nan_to_num(state_values(table, policy))
+        values = (
+            state_values(table, None) if policy is None else mixing @ np.nan_to_num(table.ravel())
+        )
+        values = np.nan_to_num(values)
         if np.abs(values - before).max() <= 1e-14 * np.abs(values).max():
             return table
     if horizon is None:
@@ -54,14 +58,22 @@ def state_values(table: np.ndarray, policy: np.ndarray | None) -> np.ndarray:
     """V from Q. Actions of unknown value are passed over, and V is NaN if all are."""
     if policy is None:
         return np.fmax.reduce(table, axis=1)
-    weights = policy * ~np.isnan(table)
-    with np.errstate(invalid="ignore"):
-        return (weights * np.nan_to_num(table)).sum(axis=1) / weights.sum(axis=1)
+    policy = _among_known(policy, table)
+    return np.where(policy.any(axis=1), (policy * np.nan_to_num(table)).sum(axis=1), np.nan)
+
+
+def best_actions(table: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(table, nan=-np.inf).argmax(axis=1)
 
 
 def expected_return(model: Model, policy: np.ndarray | None) -> float | None:
     """The mean return as `evaluate` counts it: undiscounted, and within the time limit."""
     return model.at_start(state_values(action_values(model, policy, 1, model.time_limit), policy))
+
+
+def _among_known(policy: np.ndarray, table: np.ndarray) -> np.ndarray:
+    known = policy * ~np.isnan(table)
+    return known / np.maximum(known.sum(axis=1, keepdims=True), 1e-300)
 
 
 def _earning(chain: sparse.csr_array, earned: np.ndarray) -> np.ndarray:

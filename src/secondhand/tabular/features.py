@@ -33,7 +33,7 @@ def for_task(task: Task, settings: TileSettings) -> Coding:
     """Where the task gives no bound, tiles span twice the range that random play covers."""
     assert task.choices
     layout, spaces = task.layout, dict(_leaves(task.env.observation_space, ""))
-    _refuse_too_many(layout.width if table_states(layout) is None else 0)
+    refuse_too_many(layout.width if table_states(layout) is None else 0)
     ends = np.zeros((2, layout.width))
     is_category = np.ones(layout.width, bool)
     for key, columns in layout.columns.items():
@@ -62,7 +62,7 @@ def for_rows(
     rows: np.ndarray, is_category: np.ndarray, actions: int, settings: TileSettings
 ) -> Coding:
     """Tiles span the recorded range."""
-    _refuse_too_many(int(np.sum(~is_category)))
+    refuse_too_many(int(np.sum(~is_category)))
     ends = np.array([rows.min(axis=0), rows.max(axis=0)], np.float64)
     return _coding(ends, is_category, actions, settings)
 
@@ -89,7 +89,7 @@ def _coding(
     return coding
 
 
-def _refuse_too_many(dimensions: int) -> None:
+def refuse_too_many(dimensions: int) -> None:
     if dimensions > MOST_DIMENSIONS:
         raise InputError(
             f"Tiles cannot cover {dimensions:,} dimensions: the limit is {MOST_DIMENSIONS}. A "

@@ -8,13 +8,11 @@ from secondhand.policies.coding import Coding
 from secondhand.seeds import Stream, generator
 from secondhand.tabular import loops
 from secondhand.tabular.memory import BETWEEN_EPISODES, NOW, Method, allocate
-from secondhand.tabular.model import Model
 from secondhand.tabular.recorded import Recorded
 from secondhand.tabular.settings import MethodSettings, PaceSettings
 from secondhand.tasks.task import ENDLESS_LIMIT
 
 DIVERGED = 100  # times the largest value that the rewards allow
-NO_POLICY = np.zeros((0, 0))
 _ARRAYS = ("weights", "visits", "steps", "features", "policy")
 
 
@@ -35,13 +33,17 @@ class Learner:
         seed: int = 0,
         weights: np.ndarray | None = None,
     ) -> None:
-        self.coding, self._axes, self._seed = coding, coding.axes, seed
+        self.coding = coding
         numbers = Method.of(method, pace, has_policy, longest)
         self.memory = allocate(numbers, coding.size, coding.tilings, actions)
         self.memory.weights[:] = pace.initial_value / coding.tilings if weights is None else weights
         self.now = self.memory.now
         self.now.random = generator(seed, Stream.TABULAR).integers(2**62)
         self._largest_at_first = np.abs(self.memory.weights).max() * coding.tilings
+
+    @property
+    def steps(self) -> int:
+        return int(self.now.steps)
 
     @property
     def between_episodes(self) -> bool:
@@ -58,23 +60,11 @@ class Learner:
         """The action to take at `row`, which begins an episode or follows the last action."""
         if policy is not None:
             self.memory.policy[(self.now.time + 1) % len(self.memory.policy)] = policy
-        return loops.respond(self.memory, self._axes, row, reward, terminated, truncated)
+        return loops.respond(self.memory, self.coding.axes, row, reward, terminated, truncated)
 
     def follow(self, data: Recorded, order: np.ndarray | None = None) -> None:
         """Go once through recorded episodes."""
         loops.follow(self.memory, data, np.arange(data.episodes) if order is None else order)
-
-    def simulate(
-        self, model: Model, until: int, policy: np.ndarray = NO_POLICY, whole: bool = False
-    ) -> None:
-        """Go on to step `until`, or with `whole` to the end of the episode that it falls in."""
-        loops.simulate(self.memory, model, policy, until, whole)
-
-    def rehearse(self, model: Model, actions: np.ndarray, episodes: int) -> float:
-        """The mean return of an action for each state, on random numbers kept for tests."""
-        now = np.zeros(1, NOW)[0]
-        now.random = generator(self._seed, Stream.SELECTION_EPISODES).integers(2**62)
-        return loops.rehearse(self.memory._replace(now=now), model, actions, episodes)
 
     def abandon_episode(self) -> None:
         self.memory.listed_at[self.memory.traces["place"][: self.now.live]] = 0
@@ -82,7 +72,7 @@ class Learner:
 
     def weights(self) -> np.ndarray:
         """A copy, unless learning has diverged."""
-        method, steps = self.memory.method, int(self.now.steps)
+        method, steps = self.memory.method, self.steps
         horizon = steps if method.discount == 1 else min(steps, 1 / (1 - method.discount))
         possible = self._largest_at_first + self.now.largest_reward * horizon
         if not np.abs(self.memory.weights).max() <= DIVERGED * possible:

@@ -48,10 +48,10 @@ def follow(memory: Memory, data: "Recorded", order: np.ndarray) -> None:
 
 
 @entry
-def simulate(memory: Memory, model: "Model", policy: np.ndarray, until: int, whole: bool) -> None:
-    """Step until the learner has taken `until` steps, or with `whole`, to that episode's end."""
+def simulate(memory: Memory, model: "Model", policy: np.ndarray, until: int, pause: int) -> None:
+    """Go on to step `until`, or to the first end of an episode from step `pause` on."""
     now = memory.now
-    while now.steps < until or (whole and now.time != BETWEEN_EPISODES):
+    while now.steps < until and (now.steps < pause or now.time != BETWEEN_EPISODES):
         if now.time == BETWEEN_EPISODES:
             state, reward, terminated = _start(memory, model), 0.0, False
         else:

@@ -1,6 +1,7 @@
 """A task's whole dynamics as a table: the one that it publishes, or one counted from a log."""
 
 import logging
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,10 +56,19 @@ class Model(NamedTuple):
         """The state and action of each outcome, as one number."""
         return np.repeat(np.arange(len(self.firsts) - 1), np.diff(self.firsts))
 
+    @property
+    def is_start(self) -> np.ndarray:
+        return (
+            np.diff(self.starts, prepend=0) > 0 if len(self.starts) else np.zeros(self.states, bool)
+        )
+
     def at_start(self, values: np.ndarray) -> float | None:
-        return float(np.diff(self.starts, prepend=0) @ values) if len(self.starts) else None
+        """The mean over the starts whose value is known."""
+        chances = np.diff(self.starts, prepend=0) * ~np.isnan(values[: len(self.starts)])
+        return float(chances @ np.nan_to_num(values) / chances.sum()) if chances.any() else None
 
 
+@lru_cache(maxsize=1)  # a run asks twice, and a large table takes seconds to read
 def published(task: Task) -> Model | None:
     """The table `P[state][action]` of Gymnasium's toy tasks, if the task really follows it."""
     env, space = task.env.unwrapped, task.env.observation_space
@@ -109,11 +119,11 @@ def _starts(task: Task, states: range) -> Any:
 
 def _is_followed(task: Task, model: Model, first: int) -> bool:
     """Whether the table allows every step of some random play."""
-    starts, state = np.diff(model.starts, prepend=0), 0
+    is_start, state = model.is_start, 0
     for action, step in random_play(task):
         before, state = state, int(step.row[0]) - first
         if action is None:
-            is_allowed = not len(starts) or starts[state] > 0
+            is_allowed = is_start[state] or not len(model.starts)
         else:
             pair = before * model.actions + action
             is_allowed = any(

@@ -1,5 +1,6 @@
 """Learning step by step from any Gymnasium task."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -42,26 +43,31 @@ class Walker:
         # One draw and then counting, since an episode may take less time than a draw.
         self._first_seed = episode_seed(seed, Stream.TRAINING_EPISODES, 0)
         self._actions: list[int] = []  # of the latest episode; the last is yet to be taken
-        self._row, self._earned = np.zeros(0), 0.0
+        self.row, self._earned, self._is_open = np.zeros(0), 0.0, False
 
-    def run(self, until: int, whole: bool = False) -> None:
-        """Go on to step `until`, or with `whole` to the end of the episode that it falls in."""
-        task, learner, policy = self._task, self._learner, self._policy
-        steps, is_open = int(learner.now.steps), not learner.between_episodes
-        while steps < until or (whole and is_open):
-            if is_open:
-                step = task.step(self._actions[-1] + self._first_action)
-                steps += 1
-            else:
-                step = self._reset(int(learner.now.episodes))
-            _, self._row, reward, terminated, truncated, _ = step
-            chances = policy(self._row) if policy else None
-            self._actions.append(learner.respond(self._row, reward, terminated, truncated, chances))
-            self._earned += reward
-            is_open = not (terminated or truncated)
+    def run(self, until: int, pause: float = math.inf) -> None:
+        """Go on to step `until`, or to the first end of an episode from step `pause` on."""
+        steps = self._learner.steps
+        while steps < until and (self._is_open or steps < pause):
+            steps += self._is_open
+            self.step()
+
+    def step(self) -> None:
+        """Take the action that the learner chose, or begin an episode."""
+        if self._is_open:
+            step = self._task.step(self._actions[-1] + self._first_action)
+        else:
+            step = self._reset(int(self._learner.now.episodes))
+        self.row, reward, terminated, truncated = step[1:5]
+        chances = self._policy(self.row) if self._policy and not terminated else None
+        self._actions.append(
+            self._learner.respond(self.row, reward, terminated, truncated, chances)
+        )
+        self._earned += reward
+        self._is_open = not (terminated or truncated)
 
     def snapshot(self) -> Arrays:
-        return {"actions": np.array(self._actions), "outcome": np.append(self._row, self._earned)}
+        return {"actions": np.array(self._actions), "outcome": np.append(self.row, self._earned)}
 
     def restore(self, arrays: Arrays) -> bool:
         """Play the latest episode again, and say whether it went as before. If not, it is left."""
@@ -73,12 +79,13 @@ class Walker:
             if not (step.terminated or step.truncated):
                 step = self._task.step(action + self._first_action)
                 self._earned += step.reward
-        self._row, is_over = step.row, step.terminated or step.truncated
+        self.row, is_over = step.row, step.terminated or step.truncated
         repeats = np.array_equal(self.snapshot()["outcome"], arrays["outcome"])
-        if not repeats or is_over != self._learner.between_episodes:
+        repeats &= is_over == self._learner.between_episodes
+        if not repeats:
             self._learner.abandon_episode()
-            return False
-        return True
+        self._is_open = not self._learner.between_episodes
+        return repeats
 
     def _reset(self, episode: int) -> Step:
         self._actions, self._earned = [], 0.0

@@ -12,6 +12,7 @@ from secondhand.errors import InputError
 from secondhand.spaces import Choices, Layout
 from secondhand.tabular.memory import UNKNOWN
 from secondhand.tabular.model import Model
+from secondhand.tabular.settings import MethodSettings
 
 
 class Recorded(NamedTuple):
@@ -83,6 +84,18 @@ class Steps:
             episode = np.searchsorted(self.lasts, step := is_bad.argmax())
             raise InputError(f"Episode {episode}, step {step - self.firsts[episode]}: {problem}.")
 
+    def behaviour(self, name: str, method: MethodSettings) -> np.ndarray | None:
+        """The propensities, if the method called `name` needs them."""
+        if not method.needs_propensities:
+            return None
+        if self.propensities is None:
+            raise InputError(
+                f"{name} needs each recorded action's probability, as a propensity column. "
+                "tree-backup and q-lambda need none."
+            )
+        self.refuse(~(self.propensities > 0), "the behaviour probability is not above 0")
+        return self.propensities
+
     def counts(self, features: np.ndarray, size: int, actions: int) -> np.ndarray:
         """How often each action was taken where each feature was active."""
         pairs = features[: len(self)].astype(np.int64) * actions + self.actions[:, None]
@@ -134,11 +147,12 @@ class Steps:
             int(self.lengths.max()),
         )
 
-    def worst_return(self, discount: float) -> float:
-        """A bound from below on the return from any recorded step."""
+    def wary_weights(self, counts: np.ndarray, discount: float, tilings: int) -> np.ndarray:
+        """Weights to add at the start, under which no untried action beats a tried one."""
         losses = np.minimum(self.rewards, 0)
         worst = np.add.reduceat(losses, self.firsts).min()
-        if discount == 1:
-            return worst
-        endless = losses.min() / (1 - discount)
-        return max(worst, endless) if self.terminated.all() else endless
+        if discount < 1:
+            endless = losses.min() / (1 - discount)
+            worst = max(worst, endless) if self.terminated.all() else endless
+        worst -= 1e-3 * np.abs(self.rewards).max()
+        return worst / tilings * ((counts == 0) & counts.any(axis=1, keepdims=True))
