@@ -2,7 +2,7 @@
 
 python benchmarks/logs_episode_coverage.py [LOGS_PER_ROW] [FIRST_SEED] [WORD]
 
-WORD picks the rows that contain it.
+WORD picks the rows that contain it. Blurred states need networks, and get a tenth of the logs.
 """
 
 import sys
@@ -42,6 +42,13 @@ def rows(random):
     yield "Cut off at random", ending, 0.9, lambda count: random.integers(2, 12, count), 0.5, 0.3
     yield "Endless, cut off at 10", endless, 0.9, lambda _: 10, 0.5, 0.3
     yield "Endless, first 10 steps", endless, 1, lambda _: 10, 0.5, 0.3
+    yield "Blurred states", ending, 0.9, lambda _: 1000, 1, 0.1
+
+
+def blurred(log, random):
+    """The state as a point near one of twenty on a plane, so that no two are alike."""
+    x, y = np.divmod(log["state"].to_numpy(), 5) + random.normal(size=(2, len(log))) / 8
+    return log.with_columns(x=x, y=y).drop("state")
 
 
 def main(logs=200, seed=0, word=""):
@@ -55,9 +62,11 @@ def main(logs=200, seed=0, word=""):
         truth = world.value(target, discount, 10 if "first 10" in name else 3000)
         for episodes in (100, 1000) if word in name else ():
             results = []
-            for _ in range(int(logs)):
+            for _ in range(int(logs) // (10 if "Blurred" in name else 1)):
                 log = world.log(behaviour, episodes, limit(episodes), random).drop("next_state")
-                results.append(secondhand.estimate(with_target(log, target), discount=discount))
+                log = with_target(log, target)
+                log = blurred(log, random) if "Blurred" in name else log
+                results.append(secondhand.estimate(log, discount=discount))
             print(f"| {name} | {episodes:,} |", " | ".join(cells(results, truth)), "|", flush=True)
 
 

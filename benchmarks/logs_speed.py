@@ -23,6 +23,9 @@ ROWS = {
     "200k.vw": 200_000,
     "clicks-100k.parquet": 100_000,
     "clicks-1m.parquet": 1_000_000,
+    "episodes-10k.csv": 10_000,
+    "episodes-1m.csv": 1_000_000,
+    "episodes-10m.parquet": 10_000_000,
 }
 COMMANDS = (
     "estimate 10k.csv --target uniform",
@@ -40,7 +43,31 @@ COMMANDS = (
     "improve 10k.csv --out policy",
     "improve 1m.csv --out policy",
     "decide policy 1m.csv --out decisions.csv",
+    "estimate episodes-10k.csv --target uniform --discount 0.95 --context state",
+    "estimate episodes-1m.csv --target uniform --discount 0.95 --context state",
+    "estimate episodes-10m.parquet --target uniform --discount 0.95 --context state",
+    "estimate episodes-10k.csv --target uniform --discount 0.95 --ignore state",
+    "estimate episodes-1m.csv --target uniform --discount 0.95 --ignore state",
 )
+
+
+def episodes(rows):
+    """Walks of about 50 steps on a ring of 1,000 states, which x and y also describe."""
+    import numpy as np
+    import polars as pl
+
+    random, chances = np.random.default_rng(0), np.array([0.2, 0.2, 0.3, 0.3])
+    action, is_last = random.choice(4, rows, p=chances), random.random(rows) < 0.02
+    state = np.cumsum(np.roll(action, 1) * 20 + random.integers(-40, 0, rows)) % 1000
+    x, y = np.sin(state / 159 + [[0], [1.57]]) + random.normal(size=(2, rows)) / 50
+    log = pl.DataFrame({"episode": is_last.cumsum() - is_last, "state": state, "x": x, "y": y})
+    return log.with_columns(
+        step=pl.int_range(pl.len()).over("episode"),
+        action=action,
+        propensity=chances[action],
+        reward=x + random.normal(size=rows),
+        terminated=is_last & (random.random(rows) < 0.9),
+    )
 
 
 def write_log(path, rows):
@@ -67,7 +94,10 @@ def write_log(path, rows):
         )
 
     if path.suffix == ".csv":
-        part(rows).write_csv(path)
+        (episodes if "episodes" in path.name else part)(rows).write_csv(path)
+        return
+    if "episodes" in path.name:
+        episodes(rows).write_parquet(path)
         return
     if path.suffix == ".vw":
         label = pl.format("{}:{}:{} |", pl.col("action") + 1, -pl.col("reward"), "propensity")

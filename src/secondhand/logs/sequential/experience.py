@@ -70,9 +70,13 @@ class Return:
         return self.timeline.time[: self.timeline.steps]
 
     @cached_property
+    def counts(self) -> np.ndarray:
+        return self.time < (self.horizon or np.inf)
+
+    @cached_property
     def worth(self) -> np.ndarray:
         """By step, what a unit of reward counts for."""
-        return np.where(self.time < (self.horizon or np.inf), self.discount**self.time, 0.0)
+        return self.counts * self.discount**self.time
 
     @cached_property
     def ends(self) -> np.ndarray:

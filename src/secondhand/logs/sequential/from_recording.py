@@ -88,7 +88,7 @@ def _target(given: Any, steps: Steps, choices: np.ndarray | None) -> np.ndarray:
 
 def _states(steps: Steps, runs: list[Any]) -> States:
     layout, rows = steps.layout, steps.rows
-    history = max((getattr(run, "history", 1) for run in runs), default=1)
+    history = max((run.interface.history for run in runs), default=1)
     is_label = layout.width == 1 and bool((rows % 1 == 0).all())
     categories = runs[0].interface.layout.categories if runs else {}
     named = np.zeros(layout.width, bool) | is_label

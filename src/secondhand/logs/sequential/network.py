@@ -94,7 +94,8 @@ class _Fitting:
         self.scale = 2 * math.sqrt(ahead[-1]) * (surprise.std() or 1e-6)
         # The target may well outlast the logged episodes.
         span = min(earning.most_steps, 2 * max(earning.timeline.longest, ahead[-1]))
-        updates = max(UPDATES_PER_STEP_AHEAD * span, min(earning.timeline.steps / 8, 16_000), 500)
+        for_the_data = np.interp(earning.timeline.steps, [500, 1500, 128_000], [500, 1500, 16_000])
+        updates = max(UPDATES_PER_STEP_AHEAD * span, for_the_data)
         self.bursts = math.ceil(min(updates, MOST_UPDATES) / _BURST)
         if problem.action.ndim == 2:
             both = problem.action, problem.target[problem.known]

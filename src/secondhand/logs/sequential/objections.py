@@ -106,9 +106,10 @@ _UNTRIED = {
 
 
 def _fails_its_check(figures: Figures) -> bool:
-    """A smaller error is allowed for in the interval."""
+    """A table that fails at all has the wrong state. A network is always a little wrong."""
     scale = max(figures.evidence.logged.std(), 0.1 * abs(figures.mean("fqe").value))
-    return abs(figures.check.value) > max(4 * figures.tally.error(figures.mean("check")), scale / 2)
+    forgiven = scale * (0.02 if figures.evidence.fitter.kind == "table" else 0.25)
+    return abs(figures.check.value) > max(4 * figures.tally.error(figures.mean("check")), forgiven)
 
 
 def _beyond(figures: Figures, mean: Figure, slack: float) -> bool:

@@ -24,7 +24,7 @@ def act_on(policy: Any, observations: Mapping[str, np.ndarray], timeline: Timeli
     )
     layout = policy.interface.layout if is_run(policy) else layout
     shaped = {key: observations[key].reshape(-1, *shape) for key, shape in layout.shapes.items()}
-    history = getattr(policy, "history", 1) if is_run(policy) else 1
+    history = policy.interface.history if is_run(policy) else 1
     places = timeline.windows(history) if history > 1 else np.arange(len(timeline.time))
 
     def ask(some: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from secondhand.policies.memory import window_steps
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -76,8 +78,8 @@ class Timeline:
         return frame.select(pl.col("value").cum_sum().over("episode")).to_series().to_numpy()
 
     def windows(self, length: int) -> np.ndarray:
-        """By state, the places of the states up to it, oldest first. The first fills any gap."""
-        earlier = (self.time[:, None] - np.arange(length - 1, 0, -1)).clip(min=0)
+        """By state, the places of the states up to it, as a policy with memory sees them."""
+        earlier = window_steps(self.longest + 1, length)[self.time, :-1]
         return np.column_stack([self.first[self.owner, None] + earlier, np.arange(len(self.time))])
 
     def select(self, episodes: np.ndarray) -> tuple["Timeline", np.ndarray]:

@@ -51,7 +51,8 @@ class Verdict:
     @cached_property
     def assessment(self) -> Assessment:
         figures, evidence, skipped = self.figures, self.figures.evidence, dict(self.skipped)
-        if "weighted_is" in evidence.estimators and not figures.weights.any():
+        is_weightless = evidence.weights and evidence.weights.are_zero(figures.episodes)
+        if "weighted_is" in evidence.estimators and is_weightless:
             skipped["weighted_is"] = "every weight is zero"
         usable = [name for name in evidence.estimators if name not in skipped]
         estimates = {name: Estimate(**vars(figures.estimate(name))) for name in usable}

@@ -22,7 +22,7 @@ class Weights:
     @classmethod
     def of(cls, ratio: np.ndarray, earning: Return) -> "Weights":
         with np.errstate(divide="ignore"):
-            logarithms = np.log(np.where(earning.worth > 0, ratio, 1))
+            logarithms = np.log(np.where(earning.counts, ratio, 1))
         return cls(earning, earning.timeline.so_far(logarithms))
 
     @cached_property
@@ -35,6 +35,10 @@ class Weights:
         stopping = 1 - self.earning.onward
         stopping[self.earning.timeline.last] = 1
         return self.per_decision(stopping)
+
+    def are_zero(self, episodes: np.ndarray) -> bool:
+        """From the first step on. Weights that are only too small to write are not."""
+        return bool(np.isneginf(self.logarithm[self.earning.timeline.first[episodes]]).all())
 
     def select(self, episodes: np.ndarray) -> tuple["Weights", np.ndarray]:
         timeline, steps = self.earning.timeline.select(episodes)
