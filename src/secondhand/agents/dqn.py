@@ -110,7 +110,8 @@ class Dqn:
             q = self.q(online, inputs)
             is_taken = jnp.arange(q.shape[-1]) == batch.action[:, :1]
             taken = jnp.where(is_taken, q, 0).sum(axis=-1)
-            error = target - taken
+            shortfall = jax.lax.stop_gradient(q.max(axis=-1) - taken)
+            error = target - settings.action_gap * shortfall - taken
             each = optax.huber_loss(error) if settings.huber else optax.l2_loss(error)
             total = jnp.sum(batch.weight * each) / len(q)
             copied = batch.is_exemplary
@@ -121,8 +122,8 @@ class Dqn:
                 copied = batch.is_demo & (target[-1] + doubt > rival)
             demos = jnp.maximum(batch.is_demo.sum(), 1)
             if settings.cloning_weight:
-                shortfall = jnp.where(copied, large_margin(q, is_taken, MARGIN), 0)
-                total += settings.cloning_weight * shortfall.sum() / demos
+                lacking = jnp.where(copied, large_margin(q, is_taken, MARGIN), 0)
+                total += settings.cloning_weight * lacking.sum() / demos
             return total, (taken, error, copied.sum() / demos)
 
         gradient, (q, error, passed) = jax.grad(loss, has_aux=True)(state.online)

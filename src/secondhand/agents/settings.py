@@ -88,6 +88,9 @@ class DqnSettings(ValueSettings):
         needs="target",
     )
     dueling: bool = setting(False, "Learn a state's value apart from each action's advantage")
+    action_gap: float = setting(
+        0.0, "Share of an action's shortfall from the best that is taken off its target", high=0.99
+    )
     correction: Correction | None = setting(  # noqa: RUF009 (a field)
         None, "How a multi-step target allows for actions off the policy", needs="n_step"
     )
