@@ -1,0 +1,1 @@
+"""ToMnet (Rabinowitz et al. 2018): predicting a stranger from what they have done so far."""
