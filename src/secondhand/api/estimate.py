@@ -18,7 +18,6 @@ from secondhand.logs.estimators import ESTIMATORS, Estimator
 from secondhand.logs.joining import is_stored, opened
 from secondhand.logs.log import Log
 from secondhand.logs.opening import open_log
-from secondhand.logs.policy import LogPolicy
 from secondhand.logs.results import EstimateResult
 from secondhand.logs.sequential.evidence import ESTIMATORS as FOR_EPISODES
 from secondhand.logs.sequential.ordering import is_episode_log
@@ -164,12 +163,10 @@ def fixed_settings(estimators: Any, **given: float | None) -> dict[str, float]:
 
 
 def traits_of(log: Log, targets: Mapping[str, Any]) -> Traits:
-    policies = {name: one for name, one in targets.items() if isinstance(one, LogPolicy)}
-    learned_here = (name for name, one in policies.items() if one.fingerprint == log.fingerprint)
     return Traits(
         is_ranking=log.is_ranking,
         knows_logging=log.knows_logging,
-        learned_here=frozenset(learned_here),
+        learned_here=log.learned_here(targets),
     )
 
 

@@ -42,7 +42,10 @@ def is_recording(log: Any, targets: dict[str, Any], is_expected: bool) -> bool:
     path = Path(log).expanduser()
     if path.is_file():
         return binary_kind(path) in ("hdf5", "zip") and path.suffix.lower() != ".xlsx"
-    return bool(is_expected or interfaces) and not log_in_folder(path)
+    has_no_tables = (
+        path.is_dir() and not any(path.glob("*.csv*")) and not any(path.glob("*.parquet"))
+    )
+    return has_no_tables or (bool(is_expected or interfaces) and not log_in_folder(path))
 
 
 def holds_a_recording(source: Source, columns: Columns, targets: dict[str, Any]) -> bool:

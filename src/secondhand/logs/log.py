@@ -11,12 +11,13 @@ import numpy as np
 import polars as pl
 
 from secondhand.errors import InputError
-from secondhand.files.tables import numbers
+from secondhand.files.tables import as_floats, numbers
 from secondhand.logs.actions import Actions
 from secondhand.logs.columns import ROW, Columns, locate
 from secondhand.logs.context import Context
 from secondhand.logs.encoding import Encoder
 from secondhand.logs.estimators import Terms
+from secondhand.logs.policy import LogPolicy
 from secondhand.logs.source import Source
 
 _USER_COLUMNS = [
@@ -108,8 +109,12 @@ class Log(ABC):
     def fingerprint(self) -> int:
         """Tells whether a saved policy was learned from this very log."""
         first = next(self.source.batches(2000))
-        outcomes = [numbers(first[self.rewards[0]]), self._logged_choices(first)]
+        outcomes = [as_floats(first[self.rewards[0]]).to_numpy(), self._logged_choices(first)]
         return zlib.crc32(np.array(outcomes, np.float32).tobytes(), self.source.height)
+
+    def learned_here(self, targets: Mapping[str, Any]) -> frozenset[str]:
+        policies = {name: one for name, one in targets.items() if isinstance(one, LogPolicy)}
+        return frozenset(n for n, one in policies.items() if one.fingerprint == self.fingerprint)
 
     @abstractmethod
     def _logged_choices(self, frame: pl.DataFrame) -> np.ndarray: ...

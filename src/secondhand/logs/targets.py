@@ -39,8 +39,8 @@ def resolve(given: Any, log: "TidyLog", key: tuple[str, ...]) -> Target:
     if callable(given):
         return _within_allowed(lambda decisions: _function(given, decisions, log), log)
     raise InputError(
-        f"The target {given!r} is not uniform, a file, module:function, a column of the log, or "
-        "the prefix of one column per action."
+        f"The target {given!r} is not uniform, a file, a run, module:function, a column of the "
+        "log, or the prefix of one column per action."
     )
 
 

@@ -15,6 +15,10 @@ from secondhand.reporting.numbers import shown
 PREFERENCE = ("cab_dr", "dr", "snips", "dr_shrinkage", "switch_dr", "cab", "ips", "switch")
 UNBIASED = ("dr", "snips", "ips")
 FEWEST_UNITS = 10
+LEARNED_HERE = (
+    "The policy was learned from this log, so these figures flatter it. Use the value that "
+    "`improve` reported, or a later log."
+)
 _POWER = (1.96 + 0.84) / 1.96  # a difference this many half-widths is found four times in five
 
 
@@ -135,10 +139,7 @@ class Reading:
         """Every reason not to recommend a figure."""
         found = [self._unsupported or self._too_heavy(), self._overweight(), self._too_little()]
         if self.plan.target in self.traits.learned_here:
-            found.append(
-                "The policy was learned from this log, so these figures flatter it. Use the value "
-                "that `improve` reported, or a later log."
-            )
+            found.append(LEARNED_HERE)
         if self.plan.leading is None:
             found.append(
                 "Only biased estimators were asked for. Add dr or ips to get a figure to report."

@@ -103,6 +103,8 @@ def _return(experience: Experience, request: Request, with_model: bool) -> Retur
     timeline = experience.timeline
     discount = 1.0 if request.discount is None else float(request.discount)
     shows_a_move = timeline.longest > 1 or timeline.closed.any()
+    if not shows_a_move and timeline.time_limit and (request.horizon or 1) > 1:
+        raise InputError("--horizon does not apply: no episode shows what follows its first step.")
     goes_on = discount < 1 and with_model and shows_a_move
     horizon = int(request.horizon or 0) or (None if goes_on else timeline.time_limit)
     if with_model and (horizon or 0) > LONGEST_HORIZON:

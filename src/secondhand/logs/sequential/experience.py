@@ -42,6 +42,8 @@ class Experience:
     """By target and step, its mass on actions that the log could not, or did not ever, take."""
     knows_logging: bool = False
     """Whether `impossible` comes from the logging policy's probability of every action."""
+    learned_here: frozenset[str] = frozenset()
+    """Targets that were fitted on these very rows."""
     predicted: Callable[[], dict[str, np.ndarray]] = dict
     """Gives action values that need no fitting here: by reward, steps by choices."""
     users: np.ndarray | None = None
@@ -120,7 +122,7 @@ class Return:
             each = (sign * before).max(initial=0)
             return float((sign * at_end).max(initial=0) + (each and each * self.most_steps))
 
-        return -most(-1), most(1)
+        return 0 - most(-1), most(1)
 
     def trust(self, known: np.ndarray) -> np.ndarray:
         """By step, its weight in a backup, given the states whose value can be asked for.

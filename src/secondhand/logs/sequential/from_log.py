@@ -42,6 +42,7 @@ def from_log(
         targets=targets,
         impossible=impossible,
         knows_logging=log.knows_logging,
+        learned_here=log.learned_here(given),
         predicted=predicted,
         users=log.keys(first) if log.user else None,
         segments=sorted(segments_of(first, _segment_columns(log, by)), key=lambda one: one[0]),

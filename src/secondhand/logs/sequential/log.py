@@ -14,8 +14,9 @@ from secondhand.episodes import names
 from secondhand.episodes.episode import Episode
 from secondhand.errors import InputError
 from secondhand.files.tables import numbers
+from secondhand.logs.actions import codes
 from secondhand.logs.columns import ROW, Columns, require
-from secondhand.logs.context import Balance, Context, choose_context
+from secondhand.logs.context import Balance, Context, choose_context, refuse_outcomes_as_context
 from secondhand.logs.sequential.ordering import Ordering
 from secondhand.logs.sequential.timeline import Timeline
 from secondhand.logs.source import Source, open_source
@@ -46,6 +47,7 @@ class EpisodeLog(TidyLog):
         self.notes = [*source.notes, *ordering.notes]
         self.taken |= set(ordering.columns) - {ordering.step}
         self.outcomes += ordering.endings.values()
+        refuse_outcomes_as_context(source.frame, columns, self.outcomes)
 
         spans, frame = ordering.spans, ordering.frame
         self._closing = frame[spans.stops - 1]
@@ -145,7 +147,8 @@ class EpisodeLog(TidyLog):
         """For every episode, its closing row, or else what its `next_` columns hold."""
         closing, step = self._closing, self.ordering.step
         after = {name: pl.lit(None) for name in self.source.columns}
-        after |= {name: pl.col(name) for name in self.context.used}
+        lasting = [*self.context.used, self.ordering.episode, *filter(None, [self.user])]
+        after |= {name: pl.col(name) for name in lasting}
         after |= {name: pl.col(self._successors[name]) for name in self._changing}
         if step and closing[step].dtype.is_numeric():
             after[step] = pl.col(step) + 1
@@ -154,6 +157,9 @@ class EpisodeLog(TidyLog):
             pl.when(is_closed).then(pl.col(name)).otherwise(value).alias(name)
             for name, value in after.items()
         )
+
+    def _logged_choices(self, frame: pl.DataFrame) -> np.ndarray:
+        return codes(frame[self.action], self.actions.find)
 
     def _check_propensities_exist(self) -> None:
         """Fitted Q evaluation needs none."""
@@ -191,7 +197,7 @@ def is_named_as_state(name: str) -> bool:
 
 def is_continuous(action: pl.Series) -> bool:
     if action.dtype == pl.String:
-        return action.head(100).str.contains(r"^\[\s*-?\d*\.\d").all()
+        return action.head(100).str.contains(r"^\[\s*-?\d*\.\d").any()
     is_fraction = action.dtype.is_float() and (action.drop_nans() % 1 != 0).any()
     many = min(_MOST_FRACTIONS, max(len(action) // 2, 10))
     return action.dtype.is_nested() or (is_fraction and action.n_unique() > many)

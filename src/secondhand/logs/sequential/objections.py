@@ -6,7 +6,7 @@ import numpy as np
 
 from secondhand.logs.sequential.figures import Figures
 from secondhand.logs.tally import HEAVIEST, Figure
-from secondhand.logs.verdict import FEWEST_UNITS
+from secondhand.logs.verdict import FEWEST_UNITS, LEARNED_HERE
 from secondhand.reporting.numbers import shown
 
 MOST_GUESSED = 0.05  # of the target's choices, or of its return
@@ -15,9 +15,13 @@ FEWEST_EFFECTIVE = 50  # episodes, where weights are products
 
 def to_everything(figures: Figures) -> Iterator[str]:
     rewards = figures.evidence.rewards
+    if figures.evidence.target in figures.evidence.fitter.experience.learned_here:
+        yield LEARNED_HERE
     if figures.tally.units < FEWEST_UNITS:
         yield f"Too little data: an interval needs {FEWEST_UNITS} independent episodes or users."
-    elif rewards.min() == rewards.max() and not np.ptp(figures.evidence.logged):
+    elif not np.ptp(rewards) and not (
+        rewards[0] and np.ptp(figures.evidence.earning.timeline.lengths)
+    ):
         yield f"Nothing varies: every {figures.evidence.reward} is {rewards[0]:g}."
 
 
