@@ -241,6 +241,7 @@ def test_every_form_of_a_target_gives_the_same_figures(tmp_path):
     expected = values(secondhand.estimate(with_target(log, BEST), **asked))
     for result in (
         secondhand.estimate(log, tmp_path / "best.csv", key="state", **asked),
+        secondhand.estimate(log, tmp_path / "best.csv", **asked),
         secondhand.estimate(log, lambda rows: best[rows["state"]], **asked),
         secondhand.estimate(log.with_columns(new=best[log["state"]]), "new", **asked),
         secondhand.estimate(log, pl.DataFrame({"target_action": best[log["state"]]}), **asked),

@@ -18,9 +18,10 @@ from secondhand.logs.sequential.assess import EpisodeFindings, Request, assess
 from secondhand.logs.sequential.experience import Experience
 from secondhand.logs.sequential.from_log import from_log
 from secondhand.logs.sequential.from_recording import from_recording
-from secondhand.logs.sequential.log import EpisodeLog, is_continuous, is_named_as_state
+from secondhand.logs.sequential.log import EpisodeLog, is_continuous
 from secondhand.logs.sequential.ordering import EVERY_ENDING, is_episode_log
 from secondhand.logs.sequential.runs import is_run
+from secondhand.logs.sequential.state import is_named_as_state
 from secondhand.logs.source import Source, log_in_folder
 from secondhand.spaces import Choices
 

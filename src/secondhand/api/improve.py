@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from secondhand.api.estimate import estimator_named, fixed_settings, traits_of
+from secondhand.api.estimate_decisions import estimator_named, fixed_settings, traits_of
 from secondhand.errors import InputError, unknown
 from secondhand.files.outputs import check_output
 from secondhand.logs import splitting

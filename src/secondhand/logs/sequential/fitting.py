@@ -9,7 +9,6 @@ from secondhand.errors import InputError
 from secondhand.logs.sequential.experience import Experience, Return
 from secondhand.logs.sequential.problem import Fitted, Problem
 from secondhand.logs.sequential.support import untried_share
-from secondhand.logs.sequential.table import fit_table, mean_target
 
 Q_MODELS = ("table", "network")
 STEPS_PER_CELL = 5  # on average, for a table to be chosen
@@ -69,6 +68,8 @@ class Fitter:
 
     def _solve(self, problem: Problem) -> Fitted:
         if self.kind == "table":
+            from secondhand.logs.sequential.table import fit_table
+
             return fit_table(problem, self._numbers)
         from secondhand.logs.sequential.network import fit_network
 
@@ -120,7 +121,7 @@ class Fitter:
 
         def decides(state: np.ndarray) -> bool:
             some = slice(0, steps, steps // 20_000 + 1)
-            mean = mean_target(problem, state)[state[some]]
+            mean = problem.mean_target(state)[state[some]]
             return np.allclose(mean, problem.target[some], atol=1e-3)
 
         return not decides(identity) and decides(self._with_time)

@@ -16,19 +16,16 @@ from secondhand.errors import InputError
 from secondhand.files.tables import numbers
 from secondhand.logs.actions import codes
 from secondhand.logs.columns import ROW, Columns, require
-from secondhand.logs.context import Balance, Context, choose_context, refuse_outcomes_as_context
+from secondhand.logs.context import Context, refuse_outcomes_as_context
 from secondhand.logs.sequential.ordering import Ordering
+from secondhand.logs.sequential.state import choose_state
+from secondhand.logs.sequential.state import is_named_as_state as is_named_as_state
 from secondhand.logs.sequential.timeline import Timeline
 from secondhand.logs.source import Source, open_source
 from secondhand.logs.tidy import TidyLog
 
 _TRAINING_CELLS = 2_000_000
 _MOST_FRACTIONS = 200  # doses such as 0.5 and 1.5 are choices; more than this is a continuum
-_STATE = re.compile(r"(observations?|obs|states?)([\W_].*|\d+)?")
-_HINDSIGHT = re.compile(
-    r"(ep_|episode_|total_|discounted_|is_)*(returns?(_to_go)?|success)|(ep|episode)_len(gth)?"
-    r"|(final|future)_.*"
-)
 
 
 def read_episode_log(log: Any, **columns: Any) -> "EpisodeLog":
@@ -167,32 +164,7 @@ class EpisodeLog(TidyLog):
             super()._check_propensities_exist()
 
     def _choose_context(self) -> Context:
-        """A state may well determine the reward, so that is no sign of a leak here."""
-        if self.columns.context:
-            return choose_context(self.training, self.columns, self.taken, [])
-        free = [name for name in self.source.columns if name not in self.taken]
-        later = [name for name in free if _is_hindsight(name)]
-        named = [name for name in free if is_named_as_state(name) and name not in later]
-        state = choose_context(self.training, self.columns, self.taken, [], named)
-        balance = None
-        if self.has_propensities and not self.columns.estimate_propensities:
-            known = self.decisions(self.training)
-            balance = Balance(known.action, 1 / self.logging(known)[0])
-        taken = {*self.taken, *named, *later, self.ordering.step}
-        rewards = []
-        if self.ordering.spans.rows == len(self.ordering.spans):  # no step follows another
-            rewards = [
-                numbers(self.training[one], self.training[ROW].to_numpy()) for one in self.rewards
-            ]
-        others = choose_context(self.training, self.columns, taken, rewards, None, balance)
-        left_out = dict.fromkeys(later, "named like an outcome") | others.left_out
-        return Context(
-            [name for name in free if name in (*state.used, *others.used)], left_out, state.ids
-        )
-
-
-def is_named_as_state(name: str) -> bool:
-    return bool(_STATE.fullmatch(name.lower()))
+        return choose_state(self)
 
 
 def is_continuous(action: pl.Series) -> bool:
@@ -201,10 +173,6 @@ def is_continuous(action: pl.Series) -> bool:
     is_fraction = action.dtype.is_float() and (action.drop_nans() % 1 != 0).any()
     many = min(_MOST_FRACTIONS, max(len(action) // 2, 10))
     return action.dtype.is_nested() or (is_fraction and action.n_unique() > many)
-
-
-def _is_hindsight(name: str) -> bool:
-    return names.is_next(name) or bool(_HINDSIGHT.fullmatch(names.folded(name)))
 
 
 def _in_memory(source: Source, columns: Columns) -> Source:

@@ -34,6 +34,13 @@ class Problem:
         """By state, how many rewards still count. Without a horizon, it is 1 throughout."""
         return ((self.earning.horizon or 0) - self.earning.timeline.time).clip(min=1)
 
+    def mean_target(self, state: np.ndarray) -> np.ndarray:
+        """Distinct states by choices, with a row of zeros where the target's choice is unknown."""
+        sums = np.zeros((state.max() + 1, self.target.shape[1]))
+        for choice, chances in enumerate(self.target.T):
+            sums[:, choice] = np.bincount(state, np.where(self.known, chances, 0))
+        return sums / np.maximum(sums.sum(1, keepdims=True), 1e-300)
+
     def folds(self, most: int, deal: int = 0) -> np.ndarray:
         """By episode, its fold."""
         order = generator(self.seed, Stream.FITTED_Q, deal).permutation(self.units.max() + 1)

@@ -56,14 +56,6 @@ def fit_table(problem: Problem, state: np.ndarray) -> Fitted:
     )
 
 
-def mean_target(problem: Problem, state: np.ndarray) -> np.ndarray:
-    """States by choices. A state in which the target's choice is unknown has a row of zeros."""
-    places = np.flatnonzero(problem.known)
-    shape = state.max() + 1, len(state)
-    members = sparse.csr_array((np.ones(len(places)), (state[places], places)), shape)
-    return _shares(members @ problem.target)
-
-
 class _Table:
     """A choice never logged in a state is valued as those that were, and likewise a state."""
 
@@ -95,7 +87,7 @@ class _Table:
 
         count = count.reshape(-1, states, choices)
         self.visits, self.logged = _shares(count.sum(-1)), _shares(count)
-        self.target = mean_target(problem, state) * (count > 0)
+        self.target = problem.mean_target(state) * (count > 0)
         self.untried = 1 - self.target.sum(-1)
         self.mixture = self.target + self.untried[..., None] * self.logged
 

@@ -9,11 +9,12 @@ import polars as pl
 
 from secondhand.episodes.names import natural
 from secondhand.errors import InputError
-from secondhand.files.tables import numbers
+from secondhand.files.tables import find_column, numbers
 from secondhand.logs.columns import ROW, listed
 from secondhand.logs.probabilities import UNKNOWN_HINT
-from secondhand.logs.sequential.log import EpisodeLog, is_named_as_state
+from secondhand.logs.sequential.log import EpisodeLog
 from secondhand.logs.sequential.runs import act_on, is_run
+from secondhand.logs.sequential.state import is_named_as_state
 from secondhand.logs.targets import Target
 from secondhand.logs.tidy import Decisions
 from secondhand.spaces import Choices
@@ -37,6 +38,9 @@ def chances_of(
 def _asker(given: Any, log: EpisodeLog, key: tuple[str, ...]) -> Callable[[], np.ndarray]:
     if is_run(given):
         return lambda: _of_run(given, log)
+    if isinstance(given, pl.DataFrame) and not key and len(given) != log.source.height:
+        shared = (find_column(log.source.columns, name) for name in given.columns)
+        key = tuple(name for name in shared if name and name not in log.taken)  # a row per state
     target = log.target(given, key)
     goes_by_row = isinstance(given, pl.DataFrame) and not key
     return lambda: _of_target(target, log, goes_by_row)
