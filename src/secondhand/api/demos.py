@@ -16,7 +16,7 @@ from secondhand.demos.recording import record
 from secondhand.demos.rollout import policy_actor, scripted_actor
 from secondhand.episodes.episode import Episode, Start
 from secondhand.files.outputs import output_path
-from secondhand.policies.policy import Policy
+from secondhand.policies.loading import load_policy
 from secondhand.settings import Assignments, assignments, whole_number
 from secondhand.tasks.scripted import Actor
 from secondhand.tasks.task import Function, Task, TaskSource, TaskSpec, optional_spec
@@ -147,7 +147,7 @@ def _demonstrator(source: str, task: Task, stack: ExitStack) -> Callable[[Start]
     if source == "keyboard":
         person = stack.enter_context(keyboard(task))
         return lambda _: person
-    policy = Policy.load(policy_file(source))
+    policy: Any = load_policy(policy_file(source))
     policy.interface.refuse_unless_fits(task.name, task.layout, task.action_shape)
     return lambda start: policy_actor(task, policy, start)
 

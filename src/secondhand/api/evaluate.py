@@ -5,7 +5,7 @@ from typing import Literal
 
 from secondhand.api.load import policy_file
 from secondhand.files.outputs import output_path
-from secondhand.policies.policy import Policy
+from secondhand.policies.loading import load_policy
 from secondhand.reporting.video import SUFFIXES, video_writer
 from secondhand.seeds import Stream
 from secondhand.settings import Assignments, assignments, whole_number
@@ -42,7 +42,7 @@ def evaluate(
     episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
     film = None if video is None else output_path(video, *SUFFIXES)
     path = policy_file(run)
-    policy = Policy.load(path)
+    policy = load_policy(path)
     stands_alone = task is not None and not (path.parent / "run.json").exists()
     spec = task_spec(
         None if stands_alone else RunFolder.existing(path.parent),

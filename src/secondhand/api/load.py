@@ -4,7 +4,7 @@ from typing import Any
 
 from secondhand.errors import InputError
 from secondhand.files import stored
-from secondhand.policies.policy import FORMAT, Policy
+from secondhand.policies import loading
 from secondhand.training.folder import RunFolder
 
 
@@ -19,8 +19,7 @@ def load(run: str | PathLike) -> Any:
         from secondhand.logs.policy import LogPolicy
 
         return LogPolicy.from_stored(header, arrays)
-    FORMAT.check(header, path)
-    return Policy.from_stored(header, arrays)
+    return loading.checked(path, header, arrays)
 
 
 def policy_file(run: str | PathLike) -> Path:

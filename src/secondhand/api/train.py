@@ -1,26 +1,26 @@
 import logging
 import time
 from os import PathLike
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from secondhand.agents.learner import untrained_policy
-from secondhand.api.clone import Cloned, clone
 from secondhand.api.load import policy_file
-from secondhand.demos import gather
 from secondhand.errors import InputError
-from secondhand.policies.policy import Policy
+from secondhand.policies.loading import load_policy
 from secondhand.seeds import Stream, generator
 from secondhand.settings import Assignments, assignments, whole_number
 from secondhand.tasks.task import Function, Task, TaskSource, TaskSpec
-from secondhand.training import imitation, preparation, recipes, stored_demos
+from secondhand.training import recipes
+from secondhand.training.beginning import DEFAULT_STEPS, Asked, Beginning
 from secondhand.training.description import describe_run, task_spec
 from secondhand.training.folder import RunFolder
 from secondhand.training.results import Run
 from secondhand.training.session import Session
+from secondhand.training.tabular import preparation as tabular
+
+if TYPE_CHECKING:
+    from secondhand.api.clone import Cloned
 
 logger = logging.getLogger(__name__)
-
-DEFAULT_STEPS = 100_000
 
 
 def train(
@@ -38,7 +38,7 @@ def train(
     success: Function | None = None,
     success_at: Literal["last", "any"] = "last",
     reward: Function | None = None,
-) -> Run | Cloned:
+) -> "Run | Cloned":
     """Learn a policy for `task`, a Gymnasium id, environment or factory.
 
     `demos` is a path, "scripted:N", a list of episodes, or a list of those. The other arguments
@@ -48,6 +48,8 @@ def train(
     name, changes, seed = recipe.lower(), assignments(set), whole_number("seed", seed, 0)
     recipes.check_name(name, has_demos=demos is not None)
     if name == "clone":
+        from secondhand.api.clone import clone
+
         if steps or init:
             raise InputError(
                 "The clone recipe takes no steps in the task, so no --steps or --init."
@@ -66,43 +68,47 @@ def train(
         )
     if demo_map and demos is None:
         raise InputError("--demo-map does nothing without --demos.")
-    steps = DEFAULT_STEPS if steps is None else whole_number("steps", steps, 1)
-    earlier = None if init is None else Policy.load(policy_file(init))
+    steps = None if steps is None else whole_number("steps", steps, 1)
+    earlier = None if init is None else load_policy(policy_file(init))
 
     with Task(TaskSpec(task, assignments(task_arg), success, success_at, reward)) as built:
         folder = RunFolder.new(out, built.name)
         if earlier:
             earlier.interface.refuse_unless_fits(built.name, built.layout, built.action_shape)
-        resolved = preparation.settle_recipe(name, changes, built, demos is not None, earlier)
-
-        read, shown = [], gather.Demonstrations([], [])
-        if demos is not None:
-            read = gather.recordings(demos, demo_map, built, seed)
-            trusted = resolved.start.trust_demo_rewards
-            shown = gather.accepted(read, built, need_rewards=True, trust_rewards=trusted)
-        interface = preparation.task_interface(built, resolved, shown.episodes)
-        preparation.refuse_if_too_large(resolved, interface, steps)
-
-        cloned = imitation.cloned_policy(resolved, interface, shown, seed) if read else None
-        if earlier:
-            first = preparation.carried_over(earlier, resolved, interface, built, seed)
-        elif cloned and resolved.start.start_from_clone:
-            first = cloned
-        else:
-            first = untrained_policy(resolved.networks, interface, generator(seed, Stream.WEIGHTS))
-
-        if steps <= (idle := max(resolved.schedule.warmup_steps, resolved.schedule.hold_steps)):
-            logger.warning("The policy starts to learn only after step %s.", f"{idle:,}")
-        preparation.rehearse(built, first)
-        description = describe_run(built, resolved, seed, steps, read, init)
+        start = tabular.start if tabular.is_wanted(name, built, earlier) else _network_start
+        asked = Asked(name, changes, steps, seed, demos, demo_map, earlier)
+        begun = start(built, asked)
+        description = describe_run(built, begun.recipe, seed, begun.steps, begun.read, init)
         with folder.claimed():
-            first.save(folder.stored("first"))
-            if cloned:
-                cloned.save(folder.stored("clone"))
-                stored_demos.save(folder.stored("demonstrations"), shown)
+            begun.save(folder)
             folder.describe(description)
-            del read, shown  # the run learns from its own copy
+            del begun  # the run learns from its own copy
             return Session(folder, built, began).run()
+
+
+def _network_start(task: Task, asked: Asked) -> Beginning:
+    from secondhand.agents.learner import untrained_policy  # these bring in JAX
+    from secondhand.training import imitation, preparation
+
+    earlier, seed, steps = asked.earlier, asked.seed, asked.steps or DEFAULT_STEPS
+    has_demos = asked.demos is not None
+    recipe = preparation.settle_recipe(asked.recipe, asked.changes, task, has_demos, earlier)
+    read, shown = asked.demonstrations(task, recipe.start.trust_demo_rewards)
+    interface = preparation.task_interface(task, recipe, shown.episodes)
+    preparation.refuse_if_too_large(recipe, interface, steps)
+
+    cloned = imitation.cloned_policy(recipe, interface, shown, seed) if read else None
+    if earlier:
+        first = preparation.carried_over(earlier, recipe, interface, task, seed)
+    elif cloned and recipe.start.start_from_clone:
+        first = cloned
+    else:
+        first = untrained_policy(recipe.networks, interface, generator(seed, Stream.WEIGHTS))
+
+    if steps <= (idle := max(recipe.schedule.warmup_steps, recipe.schedule.hold_steps)):
+        logger.warning("The policy starts to learn only after step %s.", f"{idle:,}")
+    preparation.rehearse(task, first)
+    return Beginning(recipe, steps, first, read, cloned, shown)
 
 
 def resume(

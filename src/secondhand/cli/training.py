@@ -32,8 +32,9 @@ def train(
     """Learn a policy from a task and any demonstrations.
 
     Args:
-        recipe: default, clone, ddpg, td3, ddpgfd, her, q-filter, dqn, dqn-2013 or dqn-2015
-        steps: Steps to take in the task; 100,000 if not given
+        recipe: default, clone, ddpg, td3, ddpgfd, her, q-filter, dqn, dqn-2013, dqn-2015, tabular,
+            or a tabular method such as sarsa-lambda, n-step-sarsa, tree-backup or q-lambda
+        steps: Steps to take in the task; 100,000 if not given, or 2,000,000 from its table
         init: An earlier run whose policy to start from
     """
     arguments: dict[str, Any] = locals() | {"demos": demos or None}

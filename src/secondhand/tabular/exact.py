@@ -62,8 +62,11 @@ def state_values(table: np.ndarray, policy: np.ndarray | None) -> np.ndarray:
     return np.where(policy.any(axis=1), (policy * np.nan_to_num(table)).sum(axis=1), np.nan)
 
 
-def best_actions(table: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(table, nan=-np.inf).argmax(axis=1)
+def best_actions(model: Model, table: np.ndarray, discount: float) -> np.ndarray:
+    """Undiscounted, dawdling ties with getting on, so a slight discount settles ties."""
+    order = action_values(model, None, 0.999) if discount == 1 else table
+    best = state_values(table, None)[:, None]
+    return np.where(table >= best - 1e-9 * np.abs(best), order, -np.inf).argmax(axis=1)
 
 
 def expected_return(model: Model, policy: np.ndarray | None) -> float | None:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -11,7 +12,6 @@ from secondhand.policies.coding import Coding
 from secondhand.spaces import Layout
 from secondhand.tabular.online import random_play
 from secondhand.tabular.settings import TileSettings
-from secondhand.tasks.layouts import _leaves
 from secondhand.tasks.task import Task
 
 logger = logging.getLogger(__name__)
@@ -32,16 +32,19 @@ def table_states(layout: Layout) -> int | None:
 def for_task(task: Task, settings: TileSettings) -> Coding:
     """Where the task gives no bound, tiles span twice the range that random play covers."""
     assert task.choices
-    layout, spaces = task.layout, dict(_leaves(task.env.observation_space, ""))
+    layout = task.layout
     refuse_too_many(layout.width if table_states(layout) is None else 0)
     ends = np.zeros((2, layout.width))
     is_category = np.ones(layout.width, bool)
     for key, columns in layout.columns.items():
+        space: Any = task.env.observation_space
+        for name in key.split("/") * layout.is_dict:
+            space = space[name]
         if key in layout.categories:
             first, count = np.array(layout.categories[key]).T
             ends[:, columns] = first, first + count - 1
-        elif isinstance(spaces[key], Box):
-            ends[:, columns] = spaces[key].low.ravel(), spaces[key].high.ravel()
+        elif isinstance(space, Box):
+            ends[:, columns] = space.low.ravel(), space.high.ravel()
             is_category[columns] = False
         else:  # flags
             ends[1, columns] = 1

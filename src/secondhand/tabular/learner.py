@@ -1,5 +1,9 @@
 """One learner, for every method, over a table or tiles."""
 
+from functools import cached_property
+from typing import Any
+
+import numba
 import numpy as np
 
 from secondhand.errors import InputError
@@ -38,6 +42,7 @@ class Learner:
         self.memory = allocate(numbers, coding.size, coding.tilings, actions)
         self.memory.weights[:] = pace.initial_value / coding.tilings if weights is None else weights
         self.now = self.memory.now
+        self._row = np.zeros(len(coding.low), np.float32)
         self.now.random = generator(seed, Stream.TABULAR).integers(2**62)
         self._largest_at_first = np.abs(self.memory.weights).max() * coding.tilings
 
@@ -47,7 +52,7 @@ class Learner:
 
     @property
     def between_episodes(self) -> bool:
-        return self.now.time == BETWEEN_EPISODES
+        return bool(self.now.time == BETWEEN_EPISODES)
 
     def respond(
         self,
@@ -60,7 +65,16 @@ class Learner:
         """The action to take at `row`, which begins an episode or follows the last action."""
         if policy is not None:
             self.memory.policy[(self.now.time + 1) % len(self.memory.policy)] = policy
-        return loops.respond(self.memory, self.coding.axes, row, reward, terminated, truncated)
+        self._row[:] = row
+        return self._respond(
+            self.memory, self.coding.axes, self._row, reward, terminated, truncated
+        )
+
+    @cached_property
+    def _respond(self) -> Any:
+        """Bound to our types once, since matching them at each call takes longer than a step."""
+        example = self.memory, self.coding.axes, self._row, 0.0, False, False
+        return loops.respond.compile(tuple(map(numba.typeof, example)))
 
     def follow(self, data: Recorded, order: np.ndarray | None = None) -> None:
         """Go once through recorded episodes."""

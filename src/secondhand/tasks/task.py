@@ -10,7 +10,7 @@ import numpy as np
 
 from secondhand.errors import InputError, unknown
 from secondhand.files.functions import import_function
-from secondhand.spaces import Choices, by_key
+from secondhand.spaces import PLAIN_KEY, Choices, by_key
 from secondhand.tasks.atari import Atari
 from secondhand.tasks.layouts import action_range, layout_of
 from secondhand.tasks.registry import failure, make
@@ -18,6 +18,8 @@ from secondhand.tasks.registry import failure, make
 SUCCESS_KEYS = ("is_success", "success")
 ENDLESS_LIMIT = 10_000
 """An episode of a task that declares no time limit is cut off after this many steps."""
+
+_WHOLE, _PLAIN = (int, np.integer), (int, float)
 
 TaskSource = str | gymnasium.Env | Callable[..., gymnasium.Env]
 Function = str | Callable[..., Any]
@@ -74,6 +76,7 @@ class Task:
         self.time_limit = self.atari.time_limit if self.atari else _time_limit(self.env)
         self.control_period = _control_period(self.env)
         self.layout = layout_of(self.env.observation_space)
+        self._states = _single_category(self.env.observation_space)
         self.action_space, self.choices = action_range(self.name, self.env.action_space)
         self.action_shape: Choices | tuple = self.choices or self.action_space.low.shape
         self._reward: Any = _imported(spec.reward) if spec.reward else None
@@ -110,7 +113,9 @@ class Task:
         try:
             taken = int(action) if self.choices else action
             observation, reward, terminated, truncated, info = self.env.step(taken)
-            reward = np.asarray(reward, np.float64).item()
+            reward = (
+                float(reward) if isinstance(reward, _PLAIN) else np.asarray(reward, float).item()
+            )
         except Exception as error:
             raise failure(f"Stepping {self.name}", error) from error
         self.steps += 1
@@ -144,12 +149,18 @@ class Task:
         try:
             if self.has_success_function:
                 return bool(self._success(self.layout.as_observed(observation), info))
-            keys = (self._success,) if self._success else SUCCESS_KEYS
-            return next((bool(info[key]) for key in keys if key in info), None)
+            for key in (self._success,) if self._success else SUCCESS_KEYS:
+                if key in info:
+                    return bool(info[key])
+            return None
         except Exception as error:
             raise failure("success(observation, info)", error) from error
 
     def _observe(self, observation: Any) -> np.ndarray:
+        if isinstance(observation, _WHOLE) and int(observation) in self._states:
+            # The general checks would take longer than the step of such a task.
+            self._observation = {PLAIN_KEY: np.array(observation)}
+            return np.array([observation], np.float32)
         # Copied, because many tasks write every observation into the same array.
         self._observation = {key: array.copy() for key, array in by_key(observation).items()}
         try:
@@ -187,6 +198,13 @@ def _time_limit(env: Any) -> int | None:
         return env.spec.max_episode_steps
     has_limit = env.has_wrapper_attr("_max_episode_steps")
     return env.get_wrapper_attr("_max_episode_steps") if has_limit else None
+
+
+def _single_category(space: gymnasium.Space) -> range:
+    """The states, if an observation is one whole number; otherwise none."""
+    if isinstance(space, gymnasium.spaces.Discrete):
+        return range(space.start, space.start + space.n)
+    return range(0)
 
 
 def _control_period(env: gymnasium.Env) -> float | None:

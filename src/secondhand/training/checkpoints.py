@@ -28,15 +28,8 @@ class Checkpoints:
         self._pieces: list[Piece] = []
         self._files: set[Path] = set()  # of the latest checkpoint
 
-    def save(self, step: int, header: dict[str, Any], arrays: Arrays, store: Store) -> None:
-        lanes = np.arange(OWN, len(store.sizes))
-        written, oldest = store.written[lanes], store.oldest(lanes)
-        pieces = [piece for piece in self._pieces if (piece[1] > oldest).any()]
-        # A piece overlaps the one before by a row: the head, which then had no action yet.
-        first = np.maximum(pieces[-1][1] - 1, oldest) if pieces else oldest
-        if (written > first + 1).any():
-            pieces.append(np.array([first, written]))
-            _save_rows(self._piece_path(pieces[-1]), [*map(store.rows, lanes.tolist(), first)])
+    def save(self, step: int, header: dict[str, Any], arrays: Arrays, store: Store | None) -> None:
+        pieces = self._save_new_rows(store) if store else []
         path = self._folder / f"step-{step:012d}.safetensors"
         STATE.save(path, header | {"pieces": [piece.tolist() for piece in pieces]}, arrays)
 
@@ -46,22 +39,24 @@ class Checkpoints:
                 stale.unlink()
         self._pieces, self._files = pieces, files
 
-    def load(self, store: Store) -> tuple[dict[str, Any], Arrays] | None:
+    def load(self, store: Store | None) -> tuple[dict[str, Any], Arrays] | None:
         """The newest whole checkpoint, with its rows put in `store`. None if none was ever made."""
         damage = None
         for path in sorted(self._folder.glob("step-*.safetensors"), reverse=True):
             try:
                 header, arrays = STATE.load(path)
                 pieces = [np.reshape(piece, (2, -1)) for piece in header["pieces"]]
-                for piece in pieces:
-                    _load_rows(self._piece_path(piece), piece, store)
+                if store:
+                    for piece in pieces:
+                        _load_rows(self._piece_path(piece), piece, store)
             except DamagedFileError as error:
                 damage = error
                 continue
             if damage:
                 logger.warning("%s Going back to the checkpoint before.", damage)
-            for lane in range(OWN, len(store.sizes)):
-                store.mark_episodes(lane)
+            if store:
+                for lane in range(OWN, len(store.sizes)):
+                    store.mark_episodes(lane)
             self._pieces, self._files = pieces, {path, *map(self._piece_path, pieces)}
             return header, arrays
         if damage:
@@ -70,6 +65,18 @@ class Checkpoints:
                 f"{self._folder} to repeat the run from its start."
             )
         return None
+
+    def _save_new_rows(self, store: Store) -> list[Piece]:
+        """Returns every piece that is still needed."""
+        lanes = np.arange(OWN, len(store.sizes))
+        written, oldest = store.written[lanes], store.oldest(lanes)
+        pieces = [piece for piece in self._pieces if (piece[1] > oldest).any()]
+        # A piece overlaps the one before by a row: the head, which then had no action yet.
+        first = np.maximum(pieces[-1][1] - 1, oldest) if pieces else oldest
+        if (written > first + 1).any():
+            pieces.append(np.array([first, written]))
+            _save_rows(self._piece_path(pieces[-1]), [*map(store.rows, lanes.tolist(), first)])
+        return pieces
 
     def _piece_path(self, piece: Piece) -> Path:
         return self._folder / f"rows-{piece[0].sum():012d}-{piece[1].sum():012d}.safetensors"

@@ -14,7 +14,7 @@ from secondhand.episodes.episode import Recording
 from secondhand.errors import InputError
 from secondhand.tasks.task import Task, TaskSpec
 from secondhand.training.folder import RunFolder
-from secondhand.training.recipe import Recipe
+from secondhand.training.parts import Parts
 
 PACKAGES = (
     *("secondhand", "numpy", "jax", "jaxlib", "optax"),
@@ -41,7 +41,7 @@ def has_fast_bfloat16() -> bool:
 
 def describe_run(
     task: Task | None,
-    recipe: Recipe,
+    recipe: Parts,
     seed: int,
     steps: int,
     demos: Sequence[Recording],

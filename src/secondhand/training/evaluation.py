@@ -3,17 +3,18 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from secondhand.demos.rollout import play, policy_actor, success_flags
 from secondhand.episodes.episode import Start
-from secondhand.policies.policy import Policy
+from secondhand.policies.loading import Trained
 from secondhand.seeds import Stream, episode_seed
 from secondhand.tasks.task import Step, Task
 from secondhand.training.recipe import Recipe
+from secondhand.training.tabular.recipes import TabularRecipe
 
 Interval = tuple[float, float]
 
@@ -67,7 +68,7 @@ class Evaluation:
 
 def outcomes(
     task: Task,
-    policy: Policy,
+    policy: Any,
     seed: int,
     stream: Stream,
     episodes: int,
@@ -103,7 +104,9 @@ def outcomes(
     return played
 
 
-def final_score(task: Task, policy: Policy, recipe: Recipe, seed: int) -> Evaluation:
+def final_score(
+    task: Task, policy: Trained, recipe: Recipe | TabularRecipe, seed: int
+) -> Evaluation:
     """On episodes that had no part in training or choosing."""
     episodes = recipe.evaluation.final_episodes
     return Evaluation.of(outcomes(task, policy, seed, Stream.FINAL_EPISODES, episodes))

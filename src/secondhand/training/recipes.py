@@ -5,6 +5,7 @@ from typing import Any
 from secondhand.errors import InputError, unknown
 from secondhand.training import dqn_recipes
 from secondhand.training.recipe import Recipe, Situation
+from secondhand.training.tabular.recipes import NAMES as TABULAR
 
 # Fujimoto et al. 2018, with the sizes of their current code and the paper's shorter warm-up.
 TD3 = Recipe(name="td3")
@@ -142,8 +143,8 @@ NEED_DEMOS = ("clone", "ddpgfd", "q-filter")
 
 
 def check_name(name: str, has_demos: bool) -> None:
-    if name not in NAMES:
-        raise unknown("recipe", name, NAMES)
+    if name not in NAMES + TABULAR:
+        raise unknown("recipe", name, NAMES + TABULAR)
     if name in NEED_DEMOS and not has_demos:
         raise InputError(f"The {name} recipe learns from demonstrations: give some with --demos.")
 

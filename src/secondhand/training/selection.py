@@ -1,21 +1,20 @@
 """Choosing the policy to ship. A short test is noisy, so the best few meet again at the end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from secondhand.files.stored import Arrays, nested, within
-from secondhand.policies.policy import Policy
-from secondhand.seeds import Stream
-from secondhand.tasks.task import Task
-from secondhand.training.evaluation import Evaluation, outcomes
+from secondhand.policies.loading import Trained, from_stored
 
 FINALISTS = 3
 
+Rank = tuple[float, float]
+
 
 class Candidate(NamedTuple):
-    rank: tuple[float, float]
+    rank: Rank
     step: int
-    policy: Policy
+    policy: Trained
 
 
 class Shortlist:
@@ -40,22 +39,22 @@ class Shortlist:
             Candidate(
                 tuple(header["rank"]),
                 header["step"],
-                Policy.from_stored(header["policy"], within(str(index), arrays)),
+                from_stored(header["policy"], within(str(index), arrays)),
             )
             for index, header in enumerate(headers)
         ]
 
 
+def next_test(steps: int, every: int) -> int:
+    """The step of the test after this one. Tests thin out as a run grows long."""
+    return steps - steps % every + max(1, round(steps / 10 / every)) * every
+
+
 def playoff(
-    task: Task, finalists: Sequence[tuple[int, Policy]], seed: int, episodes: int
-) -> tuple[int, Policy]:
+    finalists: Sequence[tuple[int, Trained]], merit: Callable[[Trained], Rank]
+) -> tuple[int, Trained]:
     """The step and policy that do best on the same new episodes; the later one, in a tie."""
     by_step = dict(finalists)
     if len(by_step) == 1:
         return finalists[-1]
-
-    def merit(finalist: tuple[int, Policy]) -> tuple[tuple[float, float], int]:
-        played = outcomes(task, finalist[1], seed, Stream.PLAYOFF_EPISODES, episodes)
-        return Evaluation.of(played).rank, finalist[0]
-
-    return max(by_step.items(), key=merit)
+    return max(by_step.items(), key=lambda finalist: (merit(finalist[1]), finalist[0]))

@@ -6,28 +6,34 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
 from secondhand.demos.gather import Demonstrations
 from secondhand.errors import InputError
 from secondhand.files.stored import DamagedFileError
-from secondhand.policies.policy import Policy
+from secondhand.policies.loading import Trained, load_policy
+from secondhand.policies.table import TablePolicy
+from secondhand.seeds import Stream
 from secondhand.tasks.goals import find_goals
 from secondhand.tasks.task import Task
 from secondhand.training import stored_demos
 from secondhand.training.checkpoints import Checkpoints
 from secondhand.training.description import versions
-from secondhand.training.evaluation import final_score
+from secondhand.training.evaluation import Evaluation, final_score, outcomes
 from secondhand.training.folder import RunFolder
 from secondhand.training.interrupts import stop_requests
-from secondhand.training.loop import Job, Trainer
 from secondhand.training.metrics import MetricsWriter
 from secondhand.training.progress import progress
 from secondhand.training.recipe import Recipe
 from secondhand.training.results import Run
-from secondhand.training.selection import playoff
+from secondhand.training.selection import Rank, playoff
+from secondhand.training.tabular.loop import TabularJob, TabularTrainer
+from secondhand.training.tabular.recipes import TabularRecipe
+
+if TYPE_CHECKING:
+    from secondhand.training.loop import Trainer
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +44,10 @@ class Session:
     def __init__(self, folder: RunFolder, task: Task, began: float) -> None:
         self._folder, self._task, self._began = folder, task, began
         self._description = folder.description()
-        self._trainer = Trainer(_stored_job(folder, self._description, task))
+        self._trainer = _stored_trainer(folder, self._description, task)
+        self._store = (
+            None if isinstance(self._trainer, TabularTrainer) else self._trainer.replay.store
+        )
         self._checkpoints = Checkpoints(folder.path / "checkpoints")
         self._versions = versions()
         self._exact = True
@@ -72,7 +81,7 @@ class Session:
             ) from error
 
     def _restore(self) -> None:
-        saved = self._checkpoints.load(self._trainer.replay.store)
+        saved = self._checkpoints.load(self._store)
         if saved is None:
             return
         header, arrays = saved
@@ -115,7 +124,7 @@ class Session:
         trainer = self._trainer
         header, arrays = trainer.snapshot()
         header |= {"exact": self._exact, "versions": self._versions, "seconds": self._seconds()}
-        self._checkpoints.save(trainer.steps, header, arrays, trainer.replay.store)
+        self._checkpoints.save(trainer.steps, header, arrays, self._store)
         trainer.latest_policy().save(self._folder.stored("last"))
         trainer.shortlist.candidates[0].policy.save(self._folder.stored("best"))
 
@@ -124,15 +133,14 @@ class Session:
 
         trainer, folder = self._trainer, self._folder
         job, last = trainer.job, trainer.latest_policy()
-        settings = job.recipe.evaluation
         logger.info("Choosing the best policy, and scoring it on fresh episodes.")
         finalists = [(one.step, one.policy) for one in trainer.shortlist.candidates]
         finalists += [(0, job.first)] * job.first_is_trained + [(trainer.steps, last)]
-        best_step, best = playoff(job.task, finalists, job.seed, settings.playoff_episodes)
+        best_step, best = playoff(finalists, self._merit)
         last.save(folder.stored("last"))
         best.save(folder.stored("best"))
 
-        clone = Policy.load(folder.stored("clone")) if job.demos.episodes else None
+        clone = load_policy(folder.stored("clone")) if folder.stored("clone").exists() else None
         run = Run(
             **vars(final_score(job.task, best, job.recipe, job.seed)),
             clone=final_score(job.task, clone, job.recipe, job.seed) if clone else None,
@@ -147,17 +155,33 @@ class Session:
         folder.write_result(asdict(run))
         return run
 
+    def _merit(self, policy: Trained) -> Rank:
+        trainer, job = self._trainer, self._trainer.job
+        stream, episodes = Stream.PLAYOFF_EPISODES, job.recipe.evaluation.playoff_episodes
+        if isinstance(trainer, TabularTrainer):
+            return trainer.test(policy, stream, episodes)[0]
+        return Evaluation.of(outcomes(job.task, policy, job.seed, stream, episodes)).rank
+
     def _seconds(self) -> float:
         return round(time.monotonic() - self._began, 2)
 
 
-def _stored_job(folder: RunFolder, description: dict[str, Any], task: Task) -> Job:
-    first = Policy.load(folder.stored("first"))
+def _stored_trainer(
+    folder: RunFolder, description: dict[str, Any], task: Task
+) -> "Trainer | TabularTrainer":
+    first = load_policy(folder.stored("first"))
     first.interface.refuse_unless_fits(task.name, task.layout, task.action_shape)
+    has_demos, continues = bool(description["demos"]), description["init"] is not None
+    if isinstance(first, TablePolicy):
+        method = TabularRecipe(name=description["recipe"]).but(**description["settings"])
+        is_trained = continues or has_demos
+        return TabularTrainer(TabularJob(task, method, description["seed"], first, is_trained))
+
+    from secondhand.training.loop import Job, Trainer  # which brings in JAX
+
     blank = Recipe.blank(description["recipe"], discrete=task.choices is not None)
     recipe = blank.but(**description["settings"])
-    has_demos, continues = bool(description["demos"]), description["init"] is not None
-    return Job(
+    job = Job(
         task=task,
         recipe=recipe,
         seed=description["seed"],
@@ -168,3 +192,4 @@ def _stored_job(folder: RunFolder, description: dict[str, Any], task: Task) -> J
         else Demonstrations([], []),
         goals=find_goals(task) if recipe.replay.relabel else None,
     )
+    return Trainer(job)

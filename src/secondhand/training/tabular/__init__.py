@@ -1,0 +1,1 @@
+"""Tabular learners at work: training runs, and the values of a policy."""
