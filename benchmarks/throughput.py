@@ -9,9 +9,9 @@ warm-up and compilation, and the contenders take turns.
 
 import argparse
 import statistics
-import subprocess
 import sys
-import time
+
+from turns import our_rate, peer_rate, take_turns
 
 TASKS = {"HalfCheetah-v5": 32, "FetchPickAndPlace-v4": 50}  # and the length of a peer's burst
 WARMUP = 400
@@ -27,17 +27,9 @@ def ours(task, changes, steps):
 
     hindsight = {"relabel": "future"} if task.startswith("Fetch") else {}
     trainer = trainer_for(task, "td3", {"warmup_steps": WARMUP, **hindsight, **changes})
-
-    def train_until(step):
-        while trainer.steps < step:
-            trainer.advance(step)
-        trainer.latest_policy()  # waits for the last updates
-
-    train_until(2 * WARMUP)
-    updates, began = trainer.updates, time.perf_counter()
-    train_until(2 * WARMUP + steps)
-    assert trainer.updates - updates == steps
-    return steps / (time.perf_counter() - began)
+    rate, updates = our_rate(trainer, 2 * WARMUP, steps)
+    assert updates == steps
+    return rate
 
 
 def peer(task, name, steps):
@@ -63,23 +55,14 @@ def peer(task, name, steps):
         policy_kwargs={"net_arch": [256, 256]},
         seed=0,
     )
-    model.learn(2 * WARMUP)
-    began = time.perf_counter()
-    model.learn(steps, reset_num_timesteps=False)
-    return steps / (time.perf_counter() - began)
+    return peer_rate(model, 2 * WARMUP, steps)
 
 
 def compare(peers_python, steps, rounds):
     for task in TASKS:
-        rates = {name: [] for name in [*OURS, *PEERS]}
-        for _ in range(rounds):
-            for name, measured in rates.items():
-                python = sys.executable if name in OURS else peers_python
-                words = [python, __file__, "--steps", str(steps), "--one", task, name]
-                done = subprocess.run(words, capture_output=True, text=True)
-                if done.returncode:
-                    sys.exit(done.stderr)
-                measured.append(float(done.stdout.split()[-1]))
+        pythons = dict.fromkeys(OURS, sys.executable) | dict.fromkeys(PEERS, peers_python)
+        flags = __file__, "--steps", steps, "--one", task
+        rates = take_turns({name: [python, *flags, name] for name, python in pythons.items()}, rounds)
         median = {name: statistics.median(measured) for name, measured in rates.items()}
         each_step, bursts = (max(median[name] for name in PEERS[kind::2]) for kind in (0, 1))
         print(task)

@@ -44,6 +44,7 @@ _FROM_VECTORS = Recipe.blank("default", discrete=True).but(
     clip_targets=True,
     dueling=True,
     double=True,
+    action_gap=0.8,
     learning_rate=5e-4,
     tau=0.02,
     average_policy=True,
@@ -58,16 +59,14 @@ _FROM_VECTORS = Recipe.blank("default", discrete=True).but(
 _FROM_IMAGES: dict[str, Any] = {
     "hidden": (256,),
     "double": False,
-    "average_policy": False,
-    "learning_rate": 3e-4,
-    "tau": 1,
-    "target_period": 100,
-    "n_step": 5,
+    "learning_rate": 4e-4,
+    "tau": 0.2,
+    "target_period": 8,
     "priorities": "proportional",
     "priority_exponent": 0.5,
     "importance_steps": 10_000_000,
-    "batch_size": 32,
-    "updates_per_step": 0.125,
+    "batch_size": 64,
+    "updates_per_step": 1 / 16,
     "round_steps": 128,
     "final_epsilon": 0.01,
     "epsilon_steps": 50_000,
@@ -81,7 +80,7 @@ _ON_ATARI: dict[str, Any] = {
     "warmup_steps": 4096,
     "test_epsilon": 0.01,
 }
-_WITH_HINDSIGHT: dict[str, Any] = {"relabel": "future", "n_step": 1}
+_WITH_HINDSIGHT: dict[str, Any] = {"relabel": "future", "n_step": 1, "final_epsilon": 0.2}
 _WITH_DEMOS: dict[str, Any] = {
     "start_from_clone": True,
     "demo_share": 0.25,
