@@ -171,8 +171,12 @@ class Dqn:
         return optax.chain(
             direction,
             optax.add_decayed_weights(settings.weight_decay),
-            optax.scale_by_learning_rate(settings.learning_rate),
+            optax.scale_by_learning_rate(self._rate),
         )
+
+    def _rate(self, updates: Any) -> Any:
+        halved = self.settings.rate_halves_at or np.inf
+        return self.settings.learning_rate * (1 + 3 * (updates / halved)) ** -0.5
 
 
 def _with_head(network: Network, change: Callable[[Any], Any]) -> Network:

@@ -74,6 +74,9 @@ class ActorCriticSettings(ValueSettings):
 @dataclass(frozen=True, kw_only=True)
 class DqnSettings(ValueSettings):
     learning_rate: float = setting(2.5e-4, "The optimiser's step size")
+    rate_halves_at: int | None = setting(
+        None, "The update by which that has halved, falling as an inverse root", low=1
+    )
     optimiser: Literal["adam", "rmsprop", "centred-rmsprop"] = setting(
         "adam", "RMSProp's decay is 0.95"
     )

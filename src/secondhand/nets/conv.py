@@ -80,7 +80,8 @@ def forward(layers: Encoder, pixels: Pixels, kernels: Kernels) -> Any:
     """A flat row for each image in the batch."""
     raw, mean, scale = pixels
     product, sum_taps, settle = kernels
-    raw, mean, gain = (settle(_tiles(x, layers[0].weight.shape[1])) for x in (raw, mean, 1 / scale))
+    side = layers[0].weight.shape[1]
+    raw, mean, gain = (settle(_tiles(settle(x), side)) for x in (raw, mean, 1 / scale))
     x = (raw - mean) * gain
     for index, (weight, bias) in enumerate(layers):
         tiles = _tiles(x[:, None], weight.shape[1]) if index else x

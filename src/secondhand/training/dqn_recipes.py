@@ -59,7 +59,10 @@ _FROM_VECTORS = Recipe.blank("default", discrete=True).but(
 _FROM_IMAGES: dict[str, Any] = {
     "hidden": (256,),
     "double": False,
-    "learning_rate": 4e-4,
+    "learning_rate": 8e-4,
+    "rate_halves_at": 60_000,
+    "weight_decay": 0.05,
+    "n_step": 4,
     "tau": 0.2,
     "target_period": 8,
     "priorities": "proportional",
@@ -80,7 +83,7 @@ _ON_ATARI: dict[str, Any] = {
     "warmup_steps": 4096,
     "test_epsilon": 0.01,
 }
-_WITH_HINDSIGHT: dict[str, Any] = {"relabel": "future", "n_step": 1, "final_epsilon": 0.2}
+_WITH_HINDSIGHT: dict[str, Any] = {"relabel": "future", "n_step": 1, "final_epsilon": 0.2, "learning_rate": 1e-3, "tau": 0.05}
 _WITH_DEMOS: dict[str, Any] = {
     "start_from_clone": True,
     "demo_share": 0.25,
