@@ -2,8 +2,8 @@
 
     python benchmarks/dqn_throughput.py --peers path/to/peers/bin/python [JOB ...]
 
-Everyone makes one update of 32 rows per four steps, with Adam, a target network and ε 0.05. On Pong,
-SB3 plays one game through its own wrappers, or 16 through ale-py's vector environment, as we do.
+Everyone makes one update of 32 rows per four steps, with Adam, a target network and ε 0.05.
+On Pong, SB3 plays one game through its own wrappers, or 16 through ale-py's vector environment.
 """
 
 import argparse
@@ -71,7 +71,9 @@ def network_of_2013():
         def __init__(self, space):
             super().__init__(space, 256)
             convolutions = nn.Conv2d(4, 16, 8, 4), nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU()
-            self.layers = nn.Sequential(*convolutions, nn.Flatten(), nn.Linear(2592, 256), nn.ReLU())
+            self.layers = nn.Sequential(
+                *convolutions, nn.Flatten(), nn.Linear(2592, 256), nn.ReLU()
+            )
 
         def forward(self, x):
             return self.layers(x)

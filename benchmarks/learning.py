@@ -1,4 +1,4 @@
-"""The learning results in docs/results.md: `default`, no settings, seeds counted from 0.
+"""The learning results in the docs: `default`, no settings, seeds counted from 0.
 
     python benchmarks/learning.py --data path/to/demos --out runs/results [ROW ...] [--seed N]
 
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import secondhand
 
+BIT_FLIP = "secondhand:secondhand/BitFlip-v0"
 ROWS = {  # task, demonstrations, steps, seeds
     "pick": ("FetchPickAndPlace-v4", "scripted:20", 20_000, 5),
     "door": ("AdroitHandDoorSparse-v1", "minari_door_human", 100_000, 3),
@@ -23,7 +24,13 @@ ROWS = {  # task, demonstrations, steps, seeds
     "maze": ("PointMaze_UMaze-v3", None, 20_000, 1),
     "mountain-car": ("MountainCarContinuous-v0", None, 20_000, 1),
     "her-npz": ("FetchPickAndPlace-v4", "her_npz_fetch/data_fetch_random_50.npz", 20_000, 3),
+    "cartpole": ("CartPole-v1", None, 20_000, 3),
+    "acrobot": ("Acrobot-v1", None, 40_000, 1),
+    "lander": ("LunarLander-v3", None, 100_000, 1),
+    "bits-50": (BIT_FLIP, None, 150_000, 3),
+    "bits-20": (BIT_FLIP, None, 500_000, 1),
 }
+TASK_ARGUMENTS = {"bits-50": {"bits": 50}, "bits-20": {"bits": 20}}
 
 
 def result_of(row, seed, data, out, changes):
@@ -31,7 +38,8 @@ def result_of(row, seed, data, out, changes):
     folder = out / "-".join([row, *changes, str(seed)])
     if not (folder / "run.json").exists():
         source = data / demos if demos and ":" not in demos else demos
-        secondhand.train(task, source, steps=steps, seed=seed, out=folder, set=changes)
+        given = {"set": changes, "task_arg": TASK_ARGUMENTS.get(row)}
+        secondhand.train(task, source, steps=steps, seed=seed, out=folder, **given)
     elif not (folder / "result.json").exists():
         secondhand.resume(folder)
     return json.loads((folder / "result.json").read_text())

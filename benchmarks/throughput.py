@@ -62,7 +62,9 @@ def compare(peers_python, steps, rounds):
     for task in TASKS:
         pythons = dict.fromkeys(OURS, sys.executable) | dict.fromkeys(PEERS, peers_python)
         flags = __file__, "--steps", steps, "--one", task
-        rates = take_turns({name: [python, *flags, name] for name, python in pythons.items()}, rounds)
+        rates = take_turns(
+            {name: [python, *flags, name] for name, python in pythons.items()}, rounds
+        )
         median = {name: statistics.median(measured) for name, measured in rates.items()}
         each_step, bursts = (max(median[name] for name in PEERS[kind::2]) for kind in (0, 1))
         print(task)

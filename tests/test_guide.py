@@ -36,5 +36,5 @@ def test_the_guide_leads_to_a_policy_that_docks(command, tmp_path, monkeypatch):
 
 def test_every_setting_is_documented_with_its_meaning():
     page = (DOCS / "recipes.md").read_text()
-    for _, field in Recipe(name="any").declared():
+    for _, field in (*Recipe.blank("", False).declared(), *Recipe.blank("", True).declared()):
         assert f"| `{field.name}` | {field.metadata['meaning']}".replace("|δ|", r"\|δ\|") in page

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from secondhand.agents.compiling import forward
+from secondhand.agents.kernels import forward
 from secondhand.agents.learner import untrained_policy
 from secondhand.agents.settings import CONVOLUTIONS, NetworkSettings
 from secondhand.nets import conv

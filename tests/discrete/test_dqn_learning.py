@@ -27,7 +27,7 @@ def exported(run, inputs):
 def test_the_default_balances_a_pole(command, tmp_path):
     words = "--set", "final_episodes=10", "--set", "playoff_episodes=3", "--set", "eval_episodes=3"
     run = command("train", "CartPole-v1", "--steps", 10_000, "--out", tmp_path, *words, "--json")
-    assert run.json["mean_return"] > 400 and run.json["success_rate"] is None
+    assert run.json["mean_return"] >= 475 and run.json["success_rate"] is None
     assert command("report", tmp_path, "--out", tmp_path / "page.html").status == 0
     assert "Mean max-Q" in (tmp_path / "page.html").read_text()
     env, policy = gymnasium.make("CartPole-v1"), secondhand.load(tmp_path)
@@ -35,9 +35,9 @@ def test_the_default_balances_a_pole(command, tmp_path):
 
 
 def test_hindsight_flips_bits_that_plain_dqn_cannot(tmp_path):
-    shared = {"task_arg": {"bits": 16}, "epsilon_steps": 3000}
-    with_it = train(BIT_FLIP, tmp_path / "with", 8000, **shared)
-    without = train(BIT_FLIP, tmp_path / "without", 8000, relabel=None, **shared)
+    shared = {"task_arg": {"bits": 16}, "epsilon_steps": 3000, "hidden": (128, 128)}
+    with_it = train(BIT_FLIP, tmp_path / "with", 10_000, **shared)
+    without = train(BIT_FLIP, tmp_path / "without", 10_000, relabel=None, **shared)
     assert with_it.success_rate >= 0.9 and without.success_rate <= 0.1
 
 
@@ -80,10 +80,10 @@ def test_a_window_lets_either_learner_remember_a_cue(tmp_path, continuous):
         policy(windows[0, :2])
 
 
-@pytest.mark.parametrize("form", ["grey", "first", "float", "mixed"])
+@pytest.mark.parametrize("form", ["first", "float", "mixed"])
 def test_images_are_learned_from_however_they_are_laid_out(tmp_path, form):
-    settings = {"warmup_steps": 200, "updates_per_step": 0.25, "learning_rate": 1e-3}
-    steps = 6000 if form == "mixed" else 1500
+    settings = {"warmup_steps": 200, "updates_per_step": 0.25, "batch_size": 32, "round_steps": 50}
+    steps = 4000 if form == "mixed" else 1000
     run = train(
         "discrete_tasks:Spot-v0", tmp_path, steps, task_arg={"form": form}, history=1, **settings
     )

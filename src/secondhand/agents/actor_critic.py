@@ -11,13 +11,13 @@ import optax
 from jaxtyping import Array, Float
 
 from secondhand.agents import losses
-from secondhand.agents.compiling import PRODUCTS
 from secondhand.agents.settings import ActorCriticSettings, NetworkSettings
 from secondhand.agents.values import Progress, next_unit, unused
 from secondhand.batch import AnyArray, Batch
 from secondhand.nets import mlp
 from secondhand.nets.encoding import Inputs
 from secondhand.nets.mlp import Mlp
+from secondhand.nets.products import PRODUCTS
 from secondhand.policies.policy import Policy
 
 

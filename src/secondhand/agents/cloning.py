@@ -9,8 +9,9 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int
 
-from secondhand.agents.compiling import compiled, forward
+from secondhand.agents.kernels import forward
 from secondhand.agents.settings import NetworkSettings
+from secondhand.nets.compiling import compiled
 from secondhand.nets.encoding import Inputs
 from secondhand.nets.inputs import Moments
 from secondhand.nets.network import Network

@@ -11,7 +11,7 @@ import optax
 from jaxtyping import Array, Float
 
 from secondhand.agents import q_targets
-from secondhand.agents.compiling import forward
+from secondhand.agents.kernels import forward
 from secondhand.agents.losses import large_margin
 from secondhand.agents.settings import DqnSettings, NetworkSettings
 from secondhand.agents.values import Progress, next_unit, unused

@@ -7,12 +7,12 @@ import jax
 import numpy as np
 
 from secondhand.agents.actor_critic import ActorCritic
-from secondhand.agents.compiling import compiled
 from secondhand.agents.dqn import Dqn
 from secondhand.agents.settings import CONVOLUTIONS, DqnSettings, NetworkSettings, ValueSettings
 from secondhand.agents.values import Progress
 from secondhand.batch import Batch
 from secondhand.nets import conv, mlp
+from secondhand.nets.compiling import compiled
 from secondhand.nets.encoding import Encoding
 from secondhand.nets.inputs import Moments, Normaliser
 from secondhand.policies.interface import Interface

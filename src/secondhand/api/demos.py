@@ -147,7 +147,7 @@ def _demonstrator(source: str, task: Task, stack: ExitStack) -> Callable[[Start]
     if source == "keyboard":
         person = stack.enter_context(keyboard(task))
         return lambda _: person
-    policy: Any = load_policy(policy_file(source))
+    policy = load_policy(policy_file(source))
     policy.interface.refuse_unless_fits(task.name, task.layout, task.action_shape)
     return lambda start: policy_actor(task, policy, start)
 

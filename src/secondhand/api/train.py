@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from secondhand.api.load import policy_file
 from secondhand.errors import InputError
 from secondhand.policies.loading import load_policy
+from secondhand.replay.room import refuse_unless_room
 from secondhand.seeds import Stream, generator
 from secondhand.settings import Assignments, assignments, whole_number
 from secondhand.tasks.task import Function, Task, TaskSource, TaskSpec
@@ -95,7 +96,7 @@ def _network_start(task: Task, asked: Asked) -> Beginning:
     recipe = preparation.settle_recipe(asked.recipe, asked.changes, task, has_demos, earlier)
     read, shown = asked.demonstrations(task, recipe.start.trust_demo_rewards)
     interface = preparation.task_interface(task, recipe, shown.episodes)
-    preparation.refuse_if_too_large(recipe, interface, steps)
+    refuse_unless_room(recipe.replay.capacity, interface.layout, interface.bounds, steps)
 
     cloned = imitation.cloned_policy(recipe, interface, shown, seed) if read else None
     if earlier:
@@ -136,4 +137,4 @@ def resume(
             folder, task=task, task_arg=assignments(task_arg), success=success, reward=reward
         )
         with Task(spec) as built:
-            return Session(folder, built, began).run(steps)
+            return Session(folder, built, began, steps).run()

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from secondhand.episodes.episode import Episode, Start
+from secondhand.policies.loading import Trained
 from secondhand.policies.memory import Memory
-from secondhand.policies.policy import Policy
 from secondhand.seeds import Stream, episode_seed, generator
 from secondhand.tasks.scripted import Actor, demonstrator
 from secondhand.tasks.task import Step, Task
@@ -24,7 +24,7 @@ def play(task: Task, actor: Actor, start: Start) -> Iterator[Move]:
         yield action, step
 
 
-def policy_actor(task: Task, policy: Policy, start: Start) -> Actor:
+def policy_actor(task: Task, policy: Trained, start: Start) -> Actor:
     """A policy for one episode, as it is scored."""
     interface = policy.interface
     task.use_screen(interface.screen)

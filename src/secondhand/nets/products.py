@@ -1,5 +1,9 @@
 """Products in bfloat16 and the sums of a convolution, with gradients written out for speed."""
 
+import operator
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -36,6 +40,8 @@ def _backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array
 
 
 bfloat16_product.defvjp(_forward, _backward)
+
+PRODUCTS: dict[str, Callable[..., Any]] = {"float32": operator.matmul, "bfloat16": bfloat16_product}
 
 
 def _spread_taps(taps: int, _: None, gradient: Array) -> tuple[Array]:

@@ -83,7 +83,13 @@ _ON_ATARI: dict[str, Any] = {
     "warmup_steps": 4096,
     "test_epsilon": 0.01,
 }
-_WITH_HINDSIGHT: dict[str, Any] = {"relabel": "future", "n_step": 1, "final_epsilon": 0.2, "learning_rate": 1e-3, "tau": 0.05}
+_WITH_HINDSIGHT: dict[str, Any] = {
+    "relabel": "future",
+    "n_step": 1,
+    "final_epsilon": 0.2,
+    "learning_rate": 1e-3,
+    "tau": 0.05,
+}
 _WITH_DEMOS: dict[str, Any] = {
     "start_from_clone": True,
     "demo_share": 0.25,

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -68,7 +68,7 @@ class Evaluation:
 
 def outcomes(
     task: Task,
-    policy: Any,
+    policy: Trained,
     seed: int,
     stream: Stream,
     episodes: int,

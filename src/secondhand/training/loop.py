@@ -25,7 +25,7 @@ from secondhand.training.collector import Collector
 from secondhand.training.evaluation import Evaluation, Outcome, outcomes
 from secondhand.training.exploration import explorer_for
 from secondhand.training.recipe import Recipe
-from secondhand.training.selection import Candidate, Shortlist
+from secondhand.training.selection import Candidate, Shortlist, next_test
 
 # More updates than fit are made in several bursts.
 MOST_BURST_ROWS = 2**16
@@ -163,8 +163,7 @@ class Trainer:
             "mean_return": score.mean_return,
         }
         self.metrics.append(row | (self._diagnostics(played) if self.updates else {}))
-        gap = max(1, round(self.steps / 10 / settings.eval_every)) * settings.eval_every
-        self._next_test = self.steps - self.steps % settings.eval_every + gap
+        self._next_test = next_test(self.steps, settings.eval_every)
 
     def _diagnostics(self, played: list[Outcome]) -> dict[str, float]:
         """The learner's own, and what its critic expected of the steps that were really played."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import psutil
 
 from secondhand.agents.settings import CONVOLUTIONS
 from secondhand.demos.rollout import as_episode, play, policy_actor
@@ -15,8 +14,7 @@ from secondhand.errors import InputError
 from secondhand.nets.encoding import Encoding
 from secondhand.policies.interface import Interface
 from secondhand.policies.policy import Policy
-from secondhand.replay.replay import action_width
-from secondhand.replay.store import Store
+from secondhand.replay.room import usual_capacity
 from secondhand.seeds import Stream, episode_seed, generator
 from secondhand.spaces import ActionBounds, Actions, Choices, Layout
 from secondhand.tasks.goals import GoalError, find_goals
@@ -30,7 +28,6 @@ from secondhand.training.recipe import Recipe, Situation
 logger = logging.getLogger(__name__)
 
 REFIT_STEPS = 5000
-USUAL_BYTES = 7.1e9  # of observations: a million Atari screens
 
 
 def settle_recipe(
@@ -58,7 +55,7 @@ def settle_recipe(
     if earlier:
         recipe = _shaped_like(earlier, recipe, changes)
     if "capacity" not in changes and name in ("default", "dqn"):
-        recipe = recipe.but(capacity=min(recipe.replay.capacity, _usual_capacity(task.layout)))
+        recipe = recipe.but(capacity=usual_capacity(task.layout, recipe.replay.capacity))
     recipe = recipe.customised(changes, situation)
     task.use_screen(recipe.atari.screen)
 
@@ -98,28 +95,9 @@ def _seen(layout: Layout, discrete: bool) -> dict[str, Any]:
     }
 
 
-def _usual_capacity(layout: Layout) -> float:
-    row = layout.width * np.dtype(layout.dtype).itemsize
-    return int(USUAL_BYTES / row) if layout.images else np.inf
-
-
 def rehearse(task: Task, policy: Policy) -> None:
     """Play one episode, so that a fault in the task shows before there is a folder to clear up."""
     outcomes(task, policy, 0, Stream.PROBES, episodes=1)
-
-
-def refuse_if_too_large(recipe: Recipe, interface: Interface, steps: int) -> None:
-    layout = interface.layout
-    row = Store.row_bytes(layout.width, action_width(interface.bounds), layout.dtype)
-    memory = psutil.virtual_memory().total
-    if row * min(recipe.replay.capacity, 2 * steps) > 0.8 * memory or (
-        row * recipe.replay.capacity > 4 * memory
-    ):
-        raise InputError(
-            f"A replay of {recipe.replay.capacity:,} rows takes "
-            f"{row * recipe.replay.capacity / 1e9:,.1f} GB, and this machine has "
-            f"{memory / 1e9:.1f} GB. --set capacity={int(0.5 * memory / row)} would fit."
-        )
 
 
 def task_interface(task: Task, recipe: Recipe, demos: Sequence[Episode]) -> Interface:

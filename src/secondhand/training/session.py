@@ -15,6 +15,7 @@ from secondhand.errors import InputError
 from secondhand.files.stored import DamagedFileError
 from secondhand.policies.loading import Trained, load_policy
 from secondhand.policies.table import TablePolicy
+from secondhand.replay.room import refuse_unless_room
 from secondhand.seeds import Stream
 from secondhand.tasks.goals import find_goals
 from secondhand.tasks.task import Task
@@ -41,9 +42,13 @@ logger = logging.getLogger(__name__)
 class Session:
     """Built from the folder alone, so a first sitting cannot differ from a later one."""
 
-    def __init__(self, folder: RunFolder, task: Task, began: float) -> None:
+    def __init__(
+        self, folder: RunFolder, task: Task, began: float, steps: int | None = None
+    ) -> None:
+        """`steps` is the total to reach, by default the number last asked for."""
         self._folder, self._task, self._began = folder, task, began
-        self._description = folder.description()
+        stored = folder.description()
+        self._description = stored | {"steps": steps or stored["steps"]}
         self._trainer = _stored_trainer(folder, self._description, task)
         self._store = (
             None if isinstance(self._trainer, TabularTrainer) else self._trainer.replay.store
@@ -53,16 +58,16 @@ class Session:
         self._exact = True
         self._restore()
 
-    def run(self, steps: int | None = None) -> Run:
-        """Train up to `steps` in all, by default the number last asked for, and score it."""
-        total = self._description["steps"] if steps is None else steps
+    def run(self) -> Run:
+        """Train to the last step, and score the best policy."""
+        total = self._description["steps"]
         if total < self._trainer.steps:
             raise InputError(
                 f"This run has taken {self._trainer.steps:,} steps already, and --steps is the "
                 "total to reach."
             )
-        if total != self._description["steps"]:
-            self._folder.describe(self._description | {"steps": total})
+        if self._description != self._folder.description():
+            self._folder.describe(self._description)
         advice = f"Continue with `secondhand resume {shlex.quote(str(self._folder.path))}`."
         try:
             # NumPy's own threads would only spin on the cores that learning needs.
@@ -181,6 +186,8 @@ def _stored_trainer(
 
     blank = Recipe.blank(description["recipe"], discrete=task.choices is not None)
     recipe = blank.but(**description["settings"])
+    layout, actions = first.interface.layout, first.interface.bounds
+    refuse_unless_room(recipe.replay.capacity, layout, actions, description["steps"])
     job = Job(
         task=task,
         recipe=recipe,

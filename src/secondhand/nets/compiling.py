@@ -1,25 +1,11 @@
-"""How learners are compiled: tuned for the processor, and cached between runs."""
+"""Compiling an update, with the result cached between runs."""
 
 import functools
-import operator
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import platformdirs
-
-from secondhand.agents.settings import NetworkSettings
-from secondhand.nets import network
-from secondhand.nets.conv import Kernels
-from secondhand.nets.encoding import Inputs
-from secondhand.nets.products import bfloat16_product, sum_taps
-
-PRODUCTS: dict[str, Callable[..., Any]] = {"float32": operator.matmul, "bfloat16": bfloat16_product}
-
-
-def forward(settings: NetworkSettings, weights: network.Network, inputs: Inputs) -> jax.Array:
-    kernels = Kernels(PRODUCTS[settings.precision], sum_taps, jax.lax.optimization_barrier)
-    return network.forward(weights, inputs, settings.layer_norm, kernels)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
