@@ -110,8 +110,8 @@ def _random_score(name: str, games: int) -> list[float]:
 
 def _with_and_without_replay(study: Study) -> None:
     """Without replay, each update sees only the latest batch's worth of steps."""
-    shared = {"eval_every": 1000, "eval_episodes": 3, "playoff_episodes": 1, "final_episodes": 2}
-    shared |= {"batch_size": 32, "round_steps": 16, "hidden": (64, 64)}
+    shared: dict[str, Any] = {"batch_size": 32, "round_steps": 16, "hidden": (64, 64)}
+    shared |= {"eval_every": 1000, "eval_episodes": 3, "playoff_episodes": 1, "final_episodes": 2}
     kinds = {"with replay": shared, "without replay": shared | {"capacity": 32}}
     runs = {
         kind: [
