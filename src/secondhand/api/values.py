@@ -87,7 +87,9 @@ def values(
             for note in recording.notes:
                 logger.warning("%s", note)
             source = as_log(recording.episodes)
-        answer = on_log(read_episode_log(source, reward=reward, **columns), question)
+        log = read_episode_log(source, reward=reward, **columns)
+        with log.naming_steps():
+            answer = on_log(log, question)
 
     table = _table(answer, with_actions=question.asks_for(OPTIMAL))
     if path:

@@ -81,10 +81,12 @@ def run(study: Study) -> None:
         axes.legend(frameon=False, fontsize="small", ncols=2)
     study.draw("mountain-car", figure)
 
-    by_trace = {trace: measured(trace, 0.9, 1.2, 20, 300) for trace in TRACES}
+    by_trace = {
+        trace: measured(trace, 0.9, 1.2, 20, 60 if study.quick else 300) for trace in TRACES
+    }
     for name, published, found in (
-        ("λ = 0", 229, measured("replacing", 0, 1.5, 50, 100)),
-        ("λ = 0.95", 180, measured("replacing", 0.95, 1.0, 50, 100)),
+        ("λ = 0", 229, measured("replacing", 0, 1.5, 50, 30)),
+        ("λ = 0.95", 180, measured("replacing", 0.95, 1.0, 50, 30)),
         ("replacing traces", 270, by_trace["replacing"]),
         ("clearing", 325, by_trace["clearing"]),
     ):

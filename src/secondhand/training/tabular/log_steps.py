@@ -65,17 +65,16 @@ def steps_of(log: EpisodeLog) -> Steps:
     if len(log.rewards) > 1:
         raise InputError(f"Name one reward, not {listed(log.rewards)}.")
     timeline = log.timeline
-    with log.naming_steps():
-        decisions = log.decisions(log.frame)
-        return Steps(
-            log.state_numbers[:, None],
-            decisions.action,
-            numbers(log.frame[log.rewards[0]], decisions.rows),
-            log.logging(decisions)[0] if log.has_propensities else None,
-            timeline.lengths,
-            timeline.terminated,
-            timeline.following[timeline.last],
-        )
+    decisions = log.decisions(log.frame)
+    return Steps(
+        log.state_numbers[:, None],
+        decisions.action,
+        numbers(log.frame[log.rewards[0]], decisions.rows),
+        log.logging(decisions)[0] if log.has_propensities else None,
+        timeline.lengths,
+        timeline.terminated,
+        timeline.following[timeline.last],
+    )
 
 
 def target_of(log: EpisodeLog, question: Question) -> np.ndarray | None:
@@ -107,9 +106,8 @@ def coded(
     """The coding, and the features of each distinct state."""
     if is_category.all():
         return Coding.table(len(log.states)), np.arange(len(log.states))[:, None]
-    with log.naming_steps():
-        for name in np.array(log.context.used)[~is_category]:
-            numbers(log.visited[str(name)], log.visited[ROW].to_numpy())
+    for name in np.array(log.context.used)[~is_category]:
+        numbers(log.visited[str(name)], log.visited[ROW].to_numpy())
     columns = (
         one.rank("dense").fill_null(0) if is_ranked else one
         for one, is_ranked in zip(log.states, is_category, strict=True)

@@ -132,9 +132,9 @@ def averaged(learner: Learner, rounds: int, learn: Callable[[int], None]) -> np.
             total += weights
             levels.append(np.vdot(weights, learner.memory.visits) / max(learner.steps, 1))
     if len(levels) >= 10:
-        early, late = map(np.mean, np.array_split(np.array(levels), 2))
+        early, late = np.array_split(np.array(levels), 2)
         size = np.vdot(np.abs(weights), learner.memory.visits) / max(learner.steps, 1)
-        if abs(late - early) > DRIFT * size:
+        if abs(late.mean() - early.mean()) > max(DRIFT * size, 1.4 * (early.std() + late.std())):
             logger.warning("The values were still moving. Raise --steps, or passes for a log.")
     return total / (rounds - first)
 

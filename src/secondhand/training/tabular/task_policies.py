@@ -10,8 +10,8 @@ from secondhand.errors import InputError
 from secondhand.files.tables import find_column, numbers
 from secondhand.logs.columns import ROW, Columns, listed
 from secondhand.logs.joining import in_target_file, opened
-from secondhand.logs.sequential.log import is_named_as_state
 from secondhand.logs.sequential.runs import is_run
+from secondhand.logs.sequential.state import is_named_as_state
 from secondhand.logs.source import Source
 from secondhand.logs.tidy import TidyLog
 from secondhand.policies.coding import Coding
