@@ -4,6 +4,7 @@ python benchmarks/tabular.py peer [PYTHON]   # Sarsa(λ), beside an environment 
 python benchmarks/tabular.py sweep           # the random walk's four figures
 python benchmarks/tabular.py states          # the cost of a step, up to a million states
 python benchmarks/tabular.py control [RECIPE...]
+    python benchmarks/tabular.py tiles
 """
 
 import subprocess
@@ -194,6 +195,19 @@ def control(*recipes):
         print(f"| `{recipe}` | {' | '.join(cells)} |", flush=True)
 
 
+def tiles():
+    import secondhand
+
+    for name in ("MountainCar-v0", "CartPole-v1", "Acrobot-v1"):
+        returns = []
+        for seed in SEEDS[:3]:
+            with tempfile.TemporaryDirectory() as out:
+                returns.append(
+                    secondhand.train(name, recipe="tabular", seed=seed, out=out).mean_return
+                )
+        print(f"| {name} | {', '.join(f'{one:.0f}' for one in returns)} |", flush=True)
+
+
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (peer, print_mushroom, sweep, states, control)}
+    jobs = {job.__name__: job for job in (peer, print_mushroom, sweep, states, control, tiles)}
     jobs[sys.argv[1]](*sys.argv[2:]) if sys.argv[1:] else print(__doc__)

@@ -209,6 +209,10 @@ def test_a_task_with_no_table_is_played():
     assert sticks.table.columns == ["state_0", "state_1", "state_2", "value", "visits"]
 
 
+def test_values_that_have_not_settled_say_so():
+    assert "still moving" in secondhand.values("Taxi-v4", recipe="sarsa", steps=200_000).warnings[0]
+
+
 def test_a_zero_propensity_is_refused_by_its_step():
     log = lake_log().head(200)
     is_odd = (pl.col("episode") == 11) & (pl.col("step") == 1)

@@ -28,9 +28,10 @@ class Coding:
         return cls(np.zeros(len(counts)), np.array(counts) - 1.0, np.zeros(len(counts), int))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        """The `tilings` features of each row. A number past the tiles counts as their end."""
+        """The `tilings` features of each row. A value out of range counts as the nearest end."""
         if self.is_table:
-            return ((rows - self.low) @ self.strides).astype(np.int32)[..., None]
+            inside = np.minimum(np.maximum(rows, self.low), self.high)
+            return ((inside - self.low) @ self.strides).astype(np.int32)[..., None]
         low, scale, top, *_ = self.axes
         fine = ((rows - low) * scale).clip(0, top).astype(np.int64)
         cells = (fine[..., None, :] + self.shifts) // self.widths

@@ -29,13 +29,10 @@ def table_states(layout: Layout) -> int | None:
     return math.prod(count for ranges in layout.categories.values() for _, count in ranges)
 
 
-def for_task(task: Task, settings: TileSettings) -> Coding:
-    """Where the task gives no bound, tiles span twice the range that random play covers."""
-    assert task.choices
+def spans(task: Task) -> tuple[np.ndarray, np.ndarray]:
+    """The low and high end of each entry of a row, and whether that entry is a category."""
     layout = task.layout
-    refuse_too_many(layout.width if table_states(layout) is None else 0)
-    ends = np.zeros((2, layout.width))
-    is_category = np.ones(layout.width, bool)
+    ends, is_category = np.zeros((2, layout.width)), np.ones(layout.width, bool)
     for key, columns in layout.columns.items():
         space: Any = task.env.observation_space
         for name in key.split("/") * layout.is_dict:
@@ -48,6 +45,14 @@ def for_task(task: Task, settings: TileSettings) -> Coding:
             is_category[columns] = False
         else:  # flags
             ends[1, columns] = 1
+    refuse_too_many(int(np.sum(~is_category)))
+    return ends, is_category
+
+
+def for_task(task: Task, settings: TileSettings) -> Coding:
+    """Where the task gives no bound, tiles span twice the range that random play covers."""
+    assert task.choices
+    ends, is_category = spans(task)
     is_open = (np.abs(ends) > UNBOUNDED) & ~is_category
     if is_open.any() and not (settings.low and settings.high):
         seen = np.array([step.row for _, step in random_play(task)])
@@ -56,7 +61,7 @@ def for_task(task: Task, settings: TileSettings) -> Coding:
         logger.info(
             "Some observations have no bounds, so random play set the tiles' range: from %s to "
             "%s. Set low and high to change it.",
-            *(_listed(end) for end in ends),
+            *(_listed(end[~is_category]) for end in ends),
         )
     return _coding(ends, is_category, task.choices.count, settings)
 

@@ -1,5 +1,7 @@
 """A policy's values from recorded episodes, with no simulator."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from secondhand.errors import InputError
@@ -35,29 +37,27 @@ def on_log(log: EpisodeLog, question: Question) -> Answer:
     if target is None and not question.asks_for(OPTIMAL):
         policy = _shares(counts)
 
-    best = None
-    found: tuple[str, np.ndarray, np.ndarray | None, int]
-    if question.is_exact(
-        bool(is_category.all()), "states that recur, and this log's are continuous"
-    ):
+    is_table = bool(is_category.all())
+    if question.is_exact(is_table, "states that recur, and this log's are continuous"):
         model = steps.model(states, size, actions)
         table = exact.action_values(model, policy, question.discount)
-        best = exact.best_actions(model, table, question.discount) if policy is None else None
-        found = EXACT, exact.state_values(table, policy), table, 0
+        answer = Answer(
+            recipe=EXACT,
+            states=log.states,
+            actions=log.actions.labels,
+            values=exact.state_values(table, policy),
+            action_values=table,
+            best=exact.best_actions(model, table, question.discount) if policy is None else None,
+        )
     else:
-        found = _learned(log, question, steps, target, is_category)
-    recipe, values, action_values, taken = found
-    return Answer(
-        recipe=recipe,
-        states=log.states,
-        actions=log.actions.labels,
-        values=values,
-        action_values=action_values,
-        best=best,
-        start_value=float(np.nanmean(values[states[steps.firsts]])),
-        visits=counts.sum(axis=1) if is_category.all() else None,
-        steps=taken,
-        warnings=[*log.notes, *(_gaps(steps, states, counts, policy) if is_category.all() else [])],
+        answer = _learned(log, question, steps, target, is_category)
+    gaps = _gaps(steps, states, counts, policy) if is_table else []
+    at_start = answer.values[states[steps.firsts]]
+    return replace(
+        answer,
+        start_value=None if np.isnan(at_start).all() else float(np.nanmean(at_start)),
+        visits=counts.sum(axis=1) if is_table else None,
+        warnings=[*log.notes, *gaps, *answer.warnings],
     )
 
 
@@ -67,10 +67,13 @@ def _learned(
     steps: Steps,
     target: np.ndarray | None,
     is_category: np.ndarray,
-) -> tuple[str, np.ndarray, np.ndarray | None, int]:
+) -> Answer:
     actions, states = len(log.actions), log.state_numbers
     situation = Situation(
-        dimensions=int(np.sum(~is_category)), acting=False, recorded_steps=len(steps)
+        dimensions=int(np.sum(~is_category)),
+        states=len(log.states) * bool(is_category.all()),
+        acting=False,
+        recorded_steps=len(steps),
     )
     is_optimal = question.asks_for(OPTIMAL)
     ratio = None if target is None else _largest_ratio(steps, target)
@@ -105,8 +108,17 @@ def _learned(
         for done in rounds[number]:  # in the log's own order the first time
             learner.follow(data, rng.permutation(data.episodes) if done else None)
 
-    weights = averaged(learner, len(rounds), learn)
-    return recipe.name, *read_off(learner, weights, active, policy), learner.steps
+    weights, warnings = averaged(learner, len(rounds), learn)
+    values, action_values = read_off(learner, weights, active, policy)
+    return Answer(
+        recipe=recipe.name,
+        states=log.states,
+        actions=log.actions.labels,
+        values=values,
+        action_values=action_values,
+        steps=learner.steps,
+        warnings=warnings,
+    )
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 EXACT, OPTIMAL = "exact", "optimal"
 ROUNDS = 100
 DRIFT = 0.02  # of the values' size, between the last two quarters of learning
-RECORDED_UPDATES = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,8 @@ class Question:
         if largest_ratio and method.needs_propensities:
             rate = min(rate, 1 / largest_ratio ** (method.n_step if method.view == "n-step" else 1))
         pace = {"step_size": max(rate, 1e-6), "settle_visits": 200 / rate, "epsilon": 0.3}
-        recipe = recipe.but(**pace | recipes.shared(situation, RECORDED_UPDATES))
+        updates = min(max(3_000_000, 1000 * situation.states), 50_000_000)  # from a log
+        recipe = recipe.but(**pace | recipes.shared(situation, updates))
         return recipe.customised(self.changes, situation)
 
 
@@ -111,7 +111,7 @@ class Answer:
     actions: list[str]
     values: np.ndarray
     action_values: np.ndarray | None
-    start_value: float | None
+    start_value: float | None = None
     best: np.ndarray | None = None
     """The place of an optimal action, where the action values alone leave ties."""
     visits: np.ndarray | None = None
@@ -121,22 +121,26 @@ class Answer:
     warnings: list[str] = field(default_factory=list)
 
 
-def averaged(learner: Learner, rounds: int, learn: Callable[[int], None]) -> np.ndarray:
-    """The mean weights over the later half of the rounds, which is steadier than the last."""
+def averaged(
+    learner: Learner, rounds: int, learn: Callable[[int], None]
+) -> tuple[np.ndarray, list[str]]:
+    """The mean weights over the later half of the rounds, which is steadier than the last, and
+    a warning if they had not settled by then.
+    """
     total, first = np.zeros_like(learner.memory.weights), rounds // 2
-    levels = []
+    levels, warnings = [], []
     for number in range(rounds):
         learn(number)
         weights = learner.weights()
         if number >= first:
             total += weights
             levels.append(np.vdot(weights, learner.memory.visits) / max(learner.steps, 1))
-    if len(levels) >= 10:
+    if len(levels) >= 4:
         early, late = np.array_split(np.array(levels), 2)
         size = np.vdot(np.abs(weights), learner.memory.visits) / max(learner.steps, 1)
         if abs(late.mean() - early.mean()) > max(DRIFT * size, 1.4 * (early.std() + late.std())):
-            logger.warning("The values were still moving. Raise --steps, or passes for a log.")
-    return total / (rounds - first)
+            warnings.append("The values were still moving. Raise --steps, or passes for a log.")
+    return total / (rounds - first), warnings
 
 
 def read_off(

@@ -12,10 +12,10 @@ from secondhand.seeds import Stream, generator
 from secondhand.tabular import features
 from secondhand.tabular.learner import Learner
 from secondhand.tabular.model import published
+from secondhand.tabular.online import PROBE_STEPS, random_play
 from secondhand.tabular.recorded import Steps
 from secondhand.tasks.task import Task
 from secondhand.training.beginning import DEFAULT_STEPS, Asked, Beginning
-from secondhand.training.evaluation import outcomes
 from secondhand.training.tabular import recipes
 from secondhand.training.tabular.recipes import Situation, TabularRecipe
 
@@ -45,7 +45,7 @@ def situation_of(task: Task) -> Situation:
         raise InputError(f"Tables and tiles need discrete actions, and {task.name}'s are not.")
     model, states = published(task), features.table_states(task.layout)
     return Situation(
-        dimensions=0 if states else task.layout.width,
+        dimensions=int(np.sum(~features.spans(task)[1])),
         states=states or 0,
         published=model is not None and len(model.starts) > 0,
     )
@@ -57,6 +57,10 @@ def start(task: Task, asked: Asked) -> Beginning:
     read, shown = asked.demonstrations(task, asked.changes.get("trust_demo_rewards") is True)
     steps = Steps.of(shown.episodes, task.layout, task.choices) if read else None
     situation = replace(situation, recorded_steps=len(steps or ()), fresh=not earlier)
+    if not situation.published or not asked.changes.get("compiled", True):
+        # This also shows a fault in the task before there is a folder to clear up.
+        episodes = sum(action is None for action, _ in random_play(task))
+        situation = replace(situation, episode_steps=PROBE_STEPS / episodes)
     recipe = recipes.for_training(asked.recipe, asked.changes, situation)
 
     coding = earlier.coding if earlier else features.for_task(task, recipe.tiling)
@@ -69,8 +73,6 @@ def start(task: Task, asked: Asked) -> Beginning:
     first = TablePolicy(interface, coding, earlier.weights if earlier else weights)
     if steps:
         first = replace(first, weights=_studied(first, steps, recipe, not earlier, asked.seed))
-    if not recipe.pace.compiled:  # so that a fault in the task shows before there is a folder
-        outcomes(task, first, 0, Stream.PROBES, episodes=1)
     usual = max(COMPILED_STEPS, 100 * weights.size) if recipe.pace.compiled else DEFAULT_STEPS
     return Beginning(recipe, asked.steps or usual, first, read)
 

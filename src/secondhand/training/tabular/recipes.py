@@ -1,5 +1,6 @@
 """A recipe for each tabular method, at a pace that suits the job."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,6 +24,8 @@ class Situation:
     """Those that tiles must cover; none for a table."""
     states: int = 0
     published: bool = False
+    episode_steps: float = math.inf
+    """On average, under random play."""
     acting: bool = True
     """The learner takes steps of its own."""
     recorded_steps: int = 0
@@ -79,7 +82,9 @@ def for_training(name: str, changes: Mapping[str, Any], situation: Situation) ->
         every = max(10_000, situation.states)
         recipe = recipe.but(eval_every=every, eval_episodes=500, playoff_episodes=5000)
     else:
-        recipe = recipe.but(eval_every=5000)
+        # Short episodes are cheap, and luck decides much of each. Tiled ones may grow long.
+        episodes = 10 if situation.dimensions else max(10, int(700 / situation.episode_steps))
+        recipe = recipe.but(eval_every=5000, eval_episodes=episodes, playoff_episodes=4 * episodes)
     return recipe.customised(changes, situation)
 
 
@@ -119,6 +124,6 @@ def shared(situation: Situation, recorded_updates: int = 200_000) -> dict[str, A
     return {
         "tiles": 8 if dimensions <= 2 else 6 if dimensions <= 4 else 4,
         "tilings": 8 if dimensions <= 2 else 16 if dimensions <= 4 else 32,
-        "passes": min(max(passes, 4), 10_000),
+        "passes": min(max(passes, 8), 10_000),
         "compiled": situation.published,
     }

@@ -91,9 +91,9 @@ def _from_file(table: pl.DataFrame, task: Task, coding: Coding) -> np.ndarray:
             raise InputError(f"it needs a row for each state, named under {listed(wanted)}.")
         states = table.select(ROW, *key).unique(key, keep="first", maintain_order=True)
         rows = np.column_stack([numbers(states[name], states[ROW].to_numpy()) for name in key])
-        parts = {name: rows[:, place] for name, place in task.layout.columns.items()}
-        if problem := task.layout.misfit(parts):
-            raise InputError(f"it has {problem}.")
+        is_state = (rows == rows.round().clip(coding.low, coding.high)).all(axis=1)
+        for row in states[ROW].filter(~is_state)[:1]:
+            raise InputError(f"row {row} names no state of {task.name}.")
     stand_in = states.drop(ROW).with_columns(action=pl.lit(labels[0]), reward=0, propensity=1)
     log = TidyLog(Source(stand_in, len(stand_in)), Columns(actions=labels))
     found = log.target(table, tuple(key))(log.decisions(log.source.frame))

@@ -57,7 +57,9 @@ def on_task(task: Task, question: Question) -> Answer:
     walker = Walker(task, learner, seed, given and _checked(given))
     source = Simulator(model, learner, policy) if model and recipe.pace.compiled else walker
     steps = question.steps or (STEPS if source is walker else COMPILED_STEPS)
-    weights = averaged(learner, ROUNDS, lambda number: source.run(steps * (number + 1) // ROUNDS))
+    weights, warnings = averaged(
+        learner, ROUNDS, lambda number: source.run(steps * (number + 1) // ROUNDS)
+    )
 
     def at(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         return read_off(learner, weights, coding(rows), given(rows) if given else None)
@@ -85,6 +87,7 @@ def on_task(task: Task, question: Question) -> Answer:
         start_value=start_value,
         visits=visits[coding(rows)[:, 0]] if coding.is_table else None,
         steps=steps,
+        warnings=warnings,
         largest_error=None if errors is None else float(np.nanmax(errors, initial=0)),
         mean_return=solved.mean_return if solved else None,
     )
