@@ -87,7 +87,7 @@ def test_a_streamed_file_gives_the_figures_of_the_frame(tmp_path, monkeypatch):
     whole = estimate(log, "uniform", **asked)
     monkeypatch.setattr(source, "STREAM_ABOVE", 0)
     monkeypatch.setattr(source, "_READ_CELLS", 30_000)
-    monkeypatch.setattr("secondhand.api.estimate.SAMPLE_CELLS", 1)
+    monkeypatch.setattr("secondhand.api.estimate_decisions.SAMPLE_CELLS", 1)
     monkeypatch.setattr("secondhand.logs.tally._USERS_BEFORE_MERGING", 10)
     streamed = estimate(tmp_path / "log.parquet", "uniform", **asked)
     assert streamed.rows == 25_000 and "10,000 rows" in streamed.notes[0]

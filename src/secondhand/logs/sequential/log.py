@@ -19,7 +19,6 @@ from secondhand.logs.columns import ROW, Columns, require
 from secondhand.logs.context import Context, refuse_outcomes_as_context
 from secondhand.logs.sequential.ordering import Ordering
 from secondhand.logs.sequential.state import choose_state
-from secondhand.logs.sequential.state import is_named_as_state as is_named_as_state
 from secondhand.logs.sequential.timeline import Timeline
 from secondhand.logs.source import Source, open_source
 from secondhand.logs.tidy import TidyLog

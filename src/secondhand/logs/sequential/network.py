@@ -16,6 +16,7 @@ import optax
 
 from secondhand.logs.sequential.problem import Fitted, Problem
 from secondhand.nets import mlp
+from secondhand.nets.compiling import compiled
 from secondhand.returns import backup
 from secondhand.seeds import Stream, generator
 
@@ -113,7 +114,8 @@ class _Fitting:
         for rates in RATE * (0.51 + 0.49 * np.cos(progress)):
             drawn = steps[random.integers(len(steps), size=(_BURST, BATCH))]
             transitions = self._transitions(drawn, rates, random)
-            state = _learn(jax.block_until_ready(state), transitions)  # one burst waits, at most
+            jax.block_until_ready(state)  # so that only one burst is ever waiting
+            state = _learn(FOLLOWING, state, transitions)
         return jax.tree.map(np.asarray, state[1])
 
     def values(self, layers: mlp.Mlp, places: np.ndarray, logged: bool) -> np.ndarray:
@@ -158,14 +160,14 @@ class _Fitting:
         return Query(np.concatenate(inputs, -1, dtype=np.float32), mixture.astype(np.float32))
 
 
-@jax.jit
-def _learn(state: Any, burst: Transitions) -> Any:
+@compiled
+def _learn(following: float, state: Any, burst: Transitions) -> Any:
     def update(state: Any, batch: Transitions) -> tuple[Any, None]:
         layers, slow, moments = state
         wanted = backup(batch.reward, batch.discount, batch.later.put_to(slow), 0, 0, 0)
         slopes = jax.grad(lambda one: (batch.trust * (batch.now.put_to(one) - wanted) ** 2).mean())
         steps, moments = _ADAM.update(slopes(layers), moments)
         layers = jax.tree.map(lambda weight, step: weight - batch.rate * step, layers, steps)
-        return (layers, optax.incremental_update(layers, slow, FOLLOWING), moments), None
+        return (layers, optax.incremental_update(layers, slow, following), moments), None
 
     return jax.lax.scan(update, state, burst)[0]
