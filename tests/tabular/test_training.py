@@ -210,5 +210,5 @@ def test_a_stored_run_opens_and_goes_on(tmp_path):
 
 
 def test_a_table_trains_without_jax(tmp_path):
-    code = "import secondhand, sys; secondhand.train; assert 'jax' not in sys.modules"
+    code = "import secondhand as s, sys; s.train('Taxi-v4'); assert 'jax' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)

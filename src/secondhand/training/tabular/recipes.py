@@ -102,7 +102,7 @@ def control_pace(method: MethodSettings, situation: Situation) -> dict[str, Any]
     if situation.dimensions:
         pace = {"step_size": 0.4, "epsilon": 0.1, "explore_visits": 1000}
     elif method.correction in SAMPLED and not method.off_policy:
-        pace = {"step_size": 0.3, "settle_visits": 300, "epsilon": 0.1, "explore_visits": 1000}
+        pace = {"step_size": 0.2, "settle_visits": 500, "epsilon": 0.2, "explore_visits": 3000}
     elif method.correction in ("watkins", "tree-backup", "retrace"):
         pace = {"step_size": 1.0, "settle_visits": 15, "epsilon": 0.3}
     else:
