@@ -10,6 +10,7 @@ from PIL import Image
 import secondhand
 from secondhand.demos.controls import controls_for
 from secondhand.files import stored
+from secondhand.papers import dqn
 from secondhand.tasks import viewing
 from secondhand.tasks.task import Task, TaskSpec
 from secondhand.training import arcade
@@ -123,3 +124,15 @@ def test_a_papers_policy_keeps_its_screen_and_records_demonstrations(tmp_path):
 def test_what_cannot_be_honoured_is_refused(command, tmp_path, words, message):
     assert message in command("train", GAME, *words.split(), "--out", tmp_path / "run").refusal
     assert not (tmp_path / "run").exists()
+
+
+def test_the_paper_is_reproduced_and_resumes(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(dqn, "QUICK_GAMES", {"Breakout": dqn.Game(100, 1.2, 168)})
+    monkeypatch.setattr(dqn, "QUICK_SCORING", SETTINGS | {"test_epsilon": 1})
+    monkeypatch.setattr(dqn, "SMALL_STEPS", 50)
+    asked = "reproduce", "dqn", "--quick", "--out", tmp_path, "--json"
+    first = command(*asked).json
+    assert [claim["holds"] for claim in first["claims"]] == [None] * 3  # nothing has been learned
+    assert all(Path(figure).read_bytes().startswith(b"\x89PNG") for figure in first["figures"])
+    again = command(*asked)
+    assert again.json["claims"] == first["claims"] and "Step" not in again.err

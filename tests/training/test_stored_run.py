@@ -1,9 +1,10 @@
-"""A run stored in format 1, which every later release must open whole. Never regenerate it."""
+"""Runs stored in each format, which every later release must open whole. Never regenerate them."""
 
 import json
 import shutil
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -36,3 +37,12 @@ def test_it_evaluates_reports_and_goes_on_training(run, tmp_path):
         secondhand.resume(run, steps=200).updates > json.loads(before.splitlines()[-1])["updates"]
     )
     assert (run / "metrics.jsonl").read_text().startswith(before)
+
+
+def test_a_run_with_images_and_a_window_opens_and_goes_on(tmp_path):
+    run = shutil.copytree(STORED / "run-format-2", tmp_path / "run")
+    env = gymnasium.make("discrete_tasks:Spot-v0")
+    windows = np.array([env.reset(seed=seed)[0] for seed in range(4)]).reshape(2, 2, 40, 36)
+    expected = json.loads((STORED / "run-format-2-values.json").read_text())
+    np.testing.assert_allclose(secondhand.load(run).values(windows), expected, atol=1e-5)
+    assert secondhand.resume(run, steps=48).updates == 2
