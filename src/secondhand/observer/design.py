@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from secondhand.nets.mlp import Dense
-from secondhand.observer.grids import BEARINGS, Grid
+from secondhand.observer.grids import BEARINGS, RINGS, Grid
 from secondhand.observer.layers import Weights
 
 DISCOUNTS = (0.5, 0.9, 0.99)  # of the successor head
+APPROACHES = 8  # ways in which an action can bear on a plane, such as heading for it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,11 +44,14 @@ def initial_weights(design: Design, random: np.random.Generator) -> Weights:
     hidden, memory, embedding, grid = design.hidden, design.memory, design.embedding, design.grid
     planes, cells = (grid.planes, grid.cells) if grid else (0, 0)
     mapped = (planes + 1) * design.keeps_map
+    described, placed = (grid.description_width, grid.height + grid.width) if grid else (0, 0)
+    focused = BEARINGS if design.keeps_map else described
+    recalled = memory * design.mental + mapped * BEARINGS
     # name: (inputs, outputs, scale). What reads the character starts at zero, so that a log
     # with no past episodes teaches nothing about it, rather than noise.
     sizes = {
-        "event": (hidden + design.actions + 1, hidden, 1.4),
-        "trunk": (hidden + memory * design.mental + mapped * BEARINGS, hidden, 1.4),
+        "event": (hidden + design.actions + 1 + planes * APPROACHES, hidden, 1.4),
+        "trunk": (hidden + focused + placed + recalled, hidden, 1.4),
         "deeper": (hidden, hidden, 1.4),
         "action": (hidden, design.actions, 0),
     }
@@ -56,19 +60,21 @@ def initial_weights(design: Design, random: np.random.Generator) -> Weights:
     if design.numbers:
         sizes["numbers"] = (design.numbers, hidden, 1)
     if grid:
-        sizes["grid"] = (grid.description_width, hidden, 1)
+        sizes["grid"] = (planes * described, hidden, 1)
+        sizes["approach"] = (design.actions, BEARINGS * APPROACHES, 0.7)
+        sizes["focus"] = (memory + hidden, planes, 0)
     if design.character:
         sizes["story"] = (hidden, 2 * memory, 1)
         sizes["traits"] = (hidden + memory, memory, 1.4)
         sizes["episode"] = (2 * memory + 1, memory, 1.4)
-        sizes["character"] = (memory, embedding * (1 + design.bottleneck), 1)
+        sizes["character"] = (2 * memory + 1, embedding * (1 + design.bottleneck), 1)
         sizes["temper"] = (embedding, memory, 1.4)
         sizes["sway"] = (memory, 2 * hidden, 0)
     if design.mental:
         sizes["mental"] = (hidden + planes, 2 * memory, 1)
         sizes["mood"] = (memory, 2 * memory, 0)
     if design.keeps_map:
-        sizes["sight"] = (memory, BEARINGS, 0)
+        sizes["sight"] = (embedding + memory, 2, 0)
     if design.consumption:
         sizes["consumption"] = (hidden, design.consumption, 0)
     if design.successor:
@@ -88,5 +94,5 @@ def initial_weights(design: Design, random: np.random.Generator) -> Weights:
     if design.levels:
         weights["levels"].weight[0] = 0
     if design.keeps_map:
-        weights["sight"].bias[:] = -0.1
+        weights["sight"].bias[:] = RINGS / 2
     return weights

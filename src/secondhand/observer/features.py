@@ -88,7 +88,8 @@ class Planes:
         sample = values[:: -(-len(values) // _SAMPLE)]
         channels = plain._channels(sample)
         codes = [np.unique(channels[:, place]) for place in range(channels.shape[1])]
-        if 2 < max(map(len, codes)) and sum(map(len, codes)) <= FEW_LEVELS or channels.min() < 0:
+        are_few = sum(map(len, codes)) <= FEW_LEVELS
+        if (are_few and max(map(len, codes)) > 2) or channels.min() < 0:
             tiles = [[place, float(code)] for place, own in enumerate(codes) for code in own]
             plain = cls(name, shape, tiles[:FEW_LEVELS], 1.0)
         # The agent is the lone mark that moves most often between one step and the next.

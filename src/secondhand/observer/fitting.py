@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 FOLDS = 5
 ENOUGH_ROWS = 20_000  # held back by one fold; if it has that many, two folds will do
-ROUNDS, PATIENCE = 30, 5
+ROUNDS, PATIENCE = 40, 5
 TRUSTS = np.arange(11) / 10
 CAUTION = 1.0
 MOST_SITUATIONS = 100_000
@@ -38,10 +38,8 @@ class FitSettings(Settings):
     memory: int = setting(32, "Width of the character and mental nets", 2, 512)
     embedding: int = setting(8, "Width of an agent's embedding", 1, 256)
     rate: float = setting(5e-3, "Adam's learning rate", 1e-6, 1)
-    decay: float = setting(0.3, "Weight decay", 0, 100)
-    steps: int | None = setting(
-        None, "The most gradient steps; by default 1,500 or three passes", 1
-    )
+    decay: float = setting(1.0, "Weight decay", 0, 100)
+    steps: int | None = setting(None, "The most gradient steps; by default 1,000 or two passes", 1)
 
 
 class Fit(NamedTuple):
@@ -66,7 +64,7 @@ def fit(log: Log, settings: FitSettings, seed: int) -> Fit:
     material, names = _counted(coding, coding.design(**sizes), rows, situations)
 
     batch = 512 if coding.planes or len(log) < 30_000 else 2048
-    most = settings.steps or max(1500, 3 * len(log) // batch)
+    most = settings.steps or max(1000, 2 * len(log) // batch)
     stride, pace = -(-most // ROUNDS), Pace(settings.rate, settings.decay)
     folds = [
         Fold(material, is_held, batch, generator(seed, Stream.OBSERVER, place + 2))

@@ -33,7 +33,7 @@ class Grid:
 
     @property
     def description_width(self) -> int:
-        return self.planes * ((2 * NEARBY + 1) ** 2 + BEARINGS + self.height + self.width)
+        return BEARINGS + (2 * NEARBY + 1) ** 2
 
     def position(self, planes: Any) -> Any:
         if self.agent_plane is None:
@@ -46,13 +46,16 @@ class Grid:
         return xp.asarray(_bearings(self.height, self.width))[self.position(planes)]
 
     def describe(self, planes: Any, bearings: Any) -> Any:
-        """Each plane around the agent, its bearings from the agent, and its rows and columns."""
-        xp, rows = planes.__array_namespace__(), len(planes)
+        """For each plane: its bearings, and the cells around the agent."""
+        xp = planes.__array_namespace__()
         nearby = xp.asarray(_nearby(self.height, self.width))[self.position(planes)][:, None]
         around = xp.take_along_axis(planes, xp.maximum(nearby, 0), axis=-1) * (nearby >= 0)
-        lines = planes.reshape(-1, self.cells) @ _lines(self.height, self.width)
-        parts = around, xp.minimum(lines, 1), pooled(planes, bearings)
-        return join(*(part.reshape(rows, -1) for part in parts))
+        return join(pooled(planes, bearings), around)
+
+    def whereabouts(self, planes: Any) -> Any:
+        """The agent's row and column, each one-hot."""
+        xp = planes.__array_namespace__()
+        return xp.asarray(_lines(self.height, self.width))[self.position(planes)]
 
 
 def pooled(planes: Any, bearings: Any) -> Any:

@@ -1,20 +1,21 @@
 """Gradient steps on batches of rows."""
 
-import functools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
+from secondhand.nets.compiling import compiled
+from secondhand.nets.mlp import Dense
 from secondhand.observer import heads
 from secondhand.observer.design import Design, initial_weights
 from secondhand.observer.layers import Weights, log_softmax
 from secondhand.observer.network import Rows, forward
+from secondhand.observer.soap import Moments
 
 AVERAGED_STEPS = 50
-_ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
+REALIGNING_STEPS = 50
 
 
 class Lesson(NamedTuple):
@@ -32,51 +33,41 @@ class Pace(NamedTuple):
 
 
 class _State(NamedTuple):
-    """All weights lie in one vector, which halves the time taken to compile the optimiser."""
+    """Each layer is one matrix, whose last row is its bias."""
 
-    weights: Any
-    average: Any
-    moments: Any
-    steps: Any
+    matrices: dict[str, Any]
+    average: dict[str, Any]
+    moments: dict[str, Moments]
 
 
 class Learner:
     def __init__(self, design: Design, random: np.random.Generator) -> None:
-        self.design = design
-        flat = _flattened(initial_weights(design, random))
-        shapes = jax.eval_shape(_ADAM.init, flat)
-        moments = jax.tree.map(lambda part: np.zeros(part.shape, part.dtype), shapes)
-        self.state = jax.device_put(_State(flat, flat.copy(), moments, np.float32(0)))
+        self.design, self.steps = design, 0
+        matrices = {name: np.vstack(one) for name, one in initial_weights(design, random).items()}
+        moments = {name: Moments.start(matrix) for name, matrix in matrices.items()}
+        self.state = jax.device_put(_State(matrices, jax.tree.map(np.copy, matrices), moments))
 
     def learn(self, lesson: Lesson, pace: Pace) -> None:
-        self.state = _step(self.design, self.state, lesson, pace)
+        self.steps += 1
+        self.state = _step(self.design, self.state, lesson, pace, np.float32(self.steps))
+        if self.steps % REALIGNING_STEPS == 0 or self.steps in (2, 6, 20):
+            moments = jax.device_get(self.state.moments)
+            moments = {name: one.realigned() for name, one in moments.items()}
+            self.state = self.state._replace(moments=jax.device_put(moments))
 
     @property
     def weights(self) -> Weights:
         """A running average over recent steps, which is steadier than the last."""
-        return _unflattened(self.design, np.array(self.state.average))
+        return _layers(jax.tree.map(np.array, self.state.average))
 
 
-@functools.cache
-def _template(design: Design) -> Weights:
-    return initial_weights(design, np.random.default_rng(0))
+def _layers(matrices: dict[str, Any]) -> Weights:
+    return {name: Dense(matrix[:-1], matrix[-1]) for name, matrix in matrices.items()}
 
 
-def _flattened(weights: Weights) -> Any:
-    parts = [part.reshape(-1) for part in jax.tree.leaves(weights)]
-    return parts[0].__array_namespace__().concat(parts)
-
-
-def _unflattened(design: Design, flat: Any) -> Weights:
-    parts, tree = jax.tree.flatten(_template(design))
-    stops = np.cumsum([part.size for part in parts])
-    pairs = zip(parts, stops, strict=True)
-    return tree.unflatten(flat[stop - one.size : stop].reshape(one.shape) for one, stop in pairs)
-
-
-def _loss(weights: Weights, design: Design, lesson: Lesson, beta: float) -> Any:
+def _loss(matrices: dict[str, Any], design: Design, lesson: Lesson, beta: float) -> Any:
     rows = lesson.rows
-    found, _ = forward(design, weights, rows, {}, lesson.noise)
+    found, _ = forward(design, _layers(matrices), rows, {}, lesson.noise)
     total = sum(heads.losses(found, rows.action, lesson.targets).values())
     if design.hints:
         blended = {"action": log_softmax(rows.hints[:, 0] + found["blend"])}
@@ -86,13 +77,14 @@ def _loss(weights: Weights, design: Design, lesson: Lesson, beta: float) -> Any:
     return jnp.mean(total)
 
 
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def _step(design: Design, state: _State, lesson: Lesson, pace: Pace) -> _State:
-    gradient = jax.grad(_loss)(_unflattened(design, state.weights), design, lesson, pace.beta)
-    direction, moments = _ADAM.update(_flattened(gradient), state.moments)
-    is_matrix = jax.tree.map(lambda part: np.full(part.shape, part.ndim > 1), _template(design))
-    decay = pace.decay * _flattened(is_matrix) * state.weights
-    weights = state.weights - pace.rate * (direction + decay)
-    share = jnp.maximum(1 / AVERAGED_STEPS, 4 / (state.steps + 4))
-    average = optax.incremental_update(weights, state.average, share)
-    return _State(weights, average, moments, state.steps + 1)
+@compiled
+def _step(design: Design, state: _State, lesson: Lesson, pace: Pace, step: Any) -> _State:
+    gradients = jax.grad(_loss)(state.matrices, design, lesson, pace.beta)
+    matrices, moments = {}, {}
+    for name, matrix in state.matrices.items():
+        uphill, moments[name] = state.moments[name].direction(gradients[name], step)
+        decay = pace.decay * matrix.at[-1].set(0)
+        matrices[name] = matrix - pace.rate * (uphill + decay)
+    share = jnp.maximum(1 / AVERAGED_STEPS, 4 / (step + 3))
+    average = jax.tree.map(lambda old, new: old + share * (new - old), state.average, matrices)
+    return _State(matrices, average, moments)

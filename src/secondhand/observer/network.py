@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 
 from secondhand.observer import heads
 from secondhand.observer.design import Design
-from secondhand.observer.grids import pooled
-from secondhand.observer.layers import State, Tape, Weights, dense, join, relu, sigmoid
-
-SHARPNESS = 3  # a glimpse adds up over many steps, so the edge of the view must learn to be hard
+from secondhand.observer.layers import State, Tape, Weights, dense, join, relu
+from secondhand.observer.scene import Scene
 
 
 class Rows(NamedTuple):
@@ -46,17 +44,15 @@ def forward(
     xp, tape = rows.reward.__array_namespace__(), Tape(state)
     kind = weights["event"].bias.dtype
     goes_on = (~rows.new_episode[:, None]).astype(kind)
-    planes = bearings = None
-    if design.grid:
-        planes = rows.planes.astype(kind)
-        bearings = design.grid.bearings(planes)
+    scene = Scene(design.grid, weights, rows.planes.astype(kind)) if design.grid else None
 
-    seen = _encode(design, weights, rows, planes, bearings)
+    seen = _encode(design, weights, rows, scene)
     chosen = (rows.action[:, None] == xp.arange(design.actions)).astype(kind)
-    event = relu(dense(weights["event"], seen, chosen, rows.reward[:, None]))
+    approaches = [scene.approaches(chosen)] if scene else []
+    event = relu(dense(weights["event"], seen, chosen, rows.reward[:, None], *approaches))
 
     found: dict[str, Any] = {}
-    temper = xp.zeros((len(seen), design.memory), kind)
+    character, temper = (xp.zeros((len(seen), n), kind) for n in (design.embedding, design.memory))
     if design.character:
         found = _character(design, weights, rows, event, tape)
         character = found["character"]
@@ -64,40 +60,35 @@ def forward(
             character = character + xp.exp(found["log_spread"]) * noise
         temper = relu(dense(weights["temper"], character))
 
-    inputs = [seen]
+    mental = []
     if design.mental:
-        news = [tape.previous("event", event) * goes_on]
-        if design.keeps_map:
-            remembered, gone = _map(weights, planes, bearings, temper, goes_on, tape)
-            news.append(gone)
-            inputs.append(pooled(remembered, bearings).reshape(len(seen), -1))
-            if design.successor or design.beliefs:
-                planes = xp.concat([planes, remembered], axis=1)
-        drive = dense(weights["mental"], *news) + dense(weights["mood"], temper)
-        inputs.append(tape.gated("mental", drive, goes_on))
+        vanished = [scene.recall(character, temper, goes_on, tape)] if scene else []
+        drive = dense(weights["mental"], tape.previous("event", event) * goes_on, *vanished)
+        mental = [tape.gated("mental", drive + dense(weights["mood"], temper), goes_on)]
 
-    trunk = dense(weights["trunk"], *inputs)
+    outlook = scene.outlook(temper, seen) if scene else []
+    trunk = dense(weights["trunk"], seen, *outlook, *mental)
     if design.character:  # scaling as well as shifting lets the character choose among objects
         sway = dense(weights["sway"], temper)
         trunk = trunk * (1 + sway[:, : design.hidden]) + sway[:, design.hidden :]
     trunk = relu(trunk)
     trunk = trunk + relu(dense(weights["deeper"], trunk))
-    found |= heads.predict(design, weights, trunk, planes)
+    found |= heads.predict(design, weights, trunk, scene and scene.layers())
     if design.hints:
         found["blend"] = heads.blend(weights, trunk, found["action"], rows.hints, rows.evidence)
     return found, tape.after
 
 
-def _encode(design: Design, weights: Weights, rows: Rows, planes: Any, bearings: Any) -> Any:
+def _encode(design: Design, weights: Weights, rows: Rows, scene: Scene | None) -> Any:
     xp = rows.reward.__array_namespace__()
     total = xp.zeros((len(rows.reward), design.hidden), weights["event"].bias.dtype)
+    if not (design.levels or design.numbers or scene):
+        return total + 1  # units that began at zero would never get a gradient
     if design.levels:
         total = total + weights["levels"].weight[rows.levels].sum(axis=1) + weights["levels"].bias
     if design.numbers:
         total = total + dense(weights["numbers"], rows.numbers)
-    if design.grid:
-        total = total + dense(weights["grid"], design.grid.describe(planes, bearings))
-    return relu(total)
+    return relu(total + scene.encoded() if scene else total)
 
 
 def _character(
@@ -117,8 +108,9 @@ def _character(
     traits = relu(dense(weights["traits"], event, story))
     sums = tape.running("traits", goes_on, join(traits, one))
     steps = sums[:, -1:]
-    summary = relu(dense(weights["episode"], sums[:, :-1] / steps, story, xp.log(steps) / 2))
-    so_far = join(dense(weights["character"], summary), one)
+    overall = join(sums[:, :-1] / steps, xp.log(steps) - 2)
+    summary = relu(dense(weights["episode"], overall, story))
+    so_far = join(dense(weights["character"], summary, overall), one)
 
     finished = tape.previous("episode", so_far) * (1 - goes_on) * same_agent
     past = tape.running("past", same_agent, finished)
@@ -128,20 +120,3 @@ def _character(
         "log_spread": before[:, design.embedding :],
         "embedding": after[:, : design.embedding],
     }
-
-
-def _map(
-    weights: Weights, planes: Any, bearings: Any, temper: Any, goes_on: Any, tape: Tape
-) -> tuple[Any, Any]:
-    """The spatial part of the mental state, in place of the paper's convolutional LSTM.
-
-    Each cell keeps its planes as last glimpsed, and one more for having been glimpsed at all.
-    Which cells an agent glimpses is learned, from their bearings and its character.
-    Also gives how much of each plane has just turned out to be gone.
-    """
-    xp = planes.__array_namespace__()
-    glimpse = sigmoid(SHARPNESS * dense(weights["sight"], temper)[:, None] @ bearings)
-    marked = xp.concat([planes, xp.ones_like(planes[:, :1])], axis=1)
-    remembered = tape.running("map", goes_on[:, None] * (1 - glimpse), glimpse * marked)
-    vanished = relu(tape.previous("planes", planes) - planes)
-    return remembered, (vanished @ glimpse.mT)[..., 0] * goes_on

@@ -86,7 +86,8 @@ def stateless(world: np.ndarray, favourite: int, view: int, left_handed: bool) -
     scores = np.empty(4)
     for action in range(4):
         ahead, side = MOVES[action], MOVES[_LEFT_OF[action]] * (1 if left_handed else -1)
-        follows = blocked[here + side] or blocked[here + side - ahead]
+        rounds_corner = blocked[here + side - ahead] and not blocked[here - ahead]
+        follows = blocked[here + side] or rounds_corner
         scores[action] = -UNREACHABLE if blocked[here + ahead] else 2 * follows + (action == 0)
     return _evenly(scores)
 

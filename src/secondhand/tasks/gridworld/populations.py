@@ -22,12 +22,14 @@ RANDOM, PLANNER, BLIND, STATELESS, STATEFUL = range(5)
 MOVE_COST, GREEDY_MOVE_COST = 0.01, 0.5
 
 # `tastes` is a random agent's policy, or a planner's reward for each object.
+# `network` is for agents that are not scripted: which trained policy to follow.
 AGENTS = np.dtype(
     [
         ("kind", np.int64),
         ("favourite", np.int64),
         ("view", np.int64),
         ("left_handed", np.int64),
+        ("network", np.int64),
         ("move_cost", np.float64),
         ("tastes", np.float64, len(ACTIONS)),
     ]
