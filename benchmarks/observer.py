@@ -46,7 +46,7 @@ def people(folder):
 
 
 def small(folder):
-    for name, counts in zip(SETS, ((5, 10, 20, 40), (3, 8)), strict=True):
+    for name, counts in zip(SETS, ((3, 10, 30), (4,)), strict=True):
         train, test = split(folder, name)
         for count in counts:
             for seed in SEEDS:

@@ -101,21 +101,20 @@ def observe_fit(
     observer, held, predicted, steps = fit(read, settings, seed)
     observer = replace(observer, columns=chosen)
     log_loss, baselines = summary.mean_losses(predicted)
-    new_agent, new_episode = read.new_agent[held], read.new_episode[held]
     result = ObserveFitResult(
         log_loss=log_loss,
         baselines=baselines,
-        gain=summary.gain(predicted, read.agent[held]),
+        gain=summary.gain(predicted, np.cumsum(held.new_agent)),
         agents=len(read.agents),
         rows=len(read),
-        held_back_agents=int(new_agent.sum()),
-        held_back_rows=len(held),
+        held_back_agents=int(held.new_agent.sum()),
+        held_back_rows=len(held.action),
         actions=observer.actions,
         features=observer.coding.features,
         trust=observer.trust,
         steps=steps,
-        calibration=summary.calibration(predicted.probabilities, read.action[held]),
-        by_episodes_seen=summary.stages(predicted, new_agent, new_episode),
+        calibration=summary.calibration(predicted.probabilities, held.action),
+        by_episodes_seen=summary.stages(predicted, held.new_agent, held.new_episode),
         notes=read.notes + [_ALONE] * (len(read.agents) == 1) + [_UNTRUSTED] * (not observer.trust),
         model=model,
         report=page,

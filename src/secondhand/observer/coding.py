@@ -96,7 +96,7 @@ class Coding:
         levels = sum(len(one.levels) for one in self.categories)
         return Design(
             actions=len(self.actions),
-            levels=levels and levels + 1,
+            levels=levels and (levels // 32 + 1) * 32,  # so that similar logs share compiled code
             numbers=sum(one.width for one in self.numbers),
             grid=self.planes.grid if self.planes else None,
             hints=HINTS,

@@ -28,7 +28,7 @@ FOLDS = 5
 ENOUGH_ROWS = 20_000  # held back by one fold; if it has that many, two folds will do
 ROUNDS, PATIENCE = 40, 5
 TRUSTS = np.arange(11) / 10
-CAUTION = 1.0
+LUCK = np.log(ROUNDS * len(TRUSTS))  # nats that the best of so many choices could gain by chance
 MOST_SITUATIONS = 100_000
 
 
@@ -44,7 +44,7 @@ class FitSettings(Settings):
 
 class Fit(NamedTuple):
     observer: Observer
-    held_back: np.ndarray
+    held_back: Rows
     """The rows that were predicted by a network that never saw their agent."""
     predicted: Predictions
     steps: int
@@ -95,7 +95,8 @@ def fit(log: Log, settings: FitSettings, seed: int) -> Fit:
         pool=final.pool,
         trust=trust,
     )
-    return Fit(observer, np.hstack([fold.held for fold in folds]), predicted, steps)
+    held_back = Rows(*rows[:5]).take(np.hstack([fold.held for fold in folds]))
+    return Fit(observer, held_back, predicted, steps)
 
 
 def _as_several(rows: Rows) -> Rows:
@@ -150,7 +151,7 @@ def _race(
         history.append([fold.learn(stride, pace) for fold in folds])
         for fold, weights, own in zip(folds, history[-1], scores, strict=True):
             own.append(_losses(fold, weights))
-        curve.append(sum(own[-1].sum(axis=1) for own in scores).min() / rows)
+        curve.append(np.hstack([own[-1] for own in scores]).sum(axis=1).min() / rows)
         logger.info("Step %d: held-back log-loss %.4f", stride * len(curve), curve[-1])
     return history, [np.array(own) for own in scores]
 
@@ -171,13 +172,13 @@ def _losses(fold: Fold, weights: Weights) -> np.ndarray:
 
 
 def _choose(scores: list[np.ndarray]) -> tuple[int, float]:
-    """The round and trust whose gain over the baseline is surest: its mean less its error."""
+    """The round and trust whose gain over the baseline is surest: less its error, and luck."""
     losses = np.concatenate(scores, axis=-1)
     gains = np.nan_to_num(losses[:, :1] - losses, nan=-1e9)
     groups = gains.shape[-1]
     if groups < 3:
         return 0, 0.0
     error = gains.std(axis=-1, ddof=1) / groups**0.5
-    surest = gains.mean(axis=-1) - CAUTION * error * groups / (groups - 2)
+    surest = gains.mean(axis=-1) - error * groups / (groups - 2) - (TRUSTS > 0) * LUCK / groups
     turn, trust = np.unravel_index(surest.argmax(), surest.shape)
     return int(turn), float(TRUSTS[trust])

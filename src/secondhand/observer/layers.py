@@ -56,7 +56,7 @@ class Tape:
     def running(self, name: str, keep: Any, add: Any) -> Any:
         """h[t] = keep[t] h[t-1] + add[t]."""
         if isinstance(add, np.ndarray):
-            totals = _recurrence(keep, add, self.before.get(name, 0))
+            totals: Any = _recurrence(keep, add, self.before.get(name, 0))
         else:  # a training batch, which starts afresh
             from secondhand.observer.scan import recurrence
 

@@ -16,7 +16,7 @@ class Scene:
         self.grid, self.weights, self.planes = grid, weights, planes
         self.bearings = grid.bearings(planes)
         self.described = grid.describe(planes, self.bearings)
-        self.remembered = None
+        self.remembered: Any = None
 
     def encoded(self) -> Any:
         return dense(self.weights["grid"], _flat(self.described))
@@ -44,7 +44,7 @@ class Scene:
 
     def outlook(self, temper: Any, seen: Any) -> list[Any]:
         """What the agent has to go on. The plane that matters to it is read alike, whichever."""
-        known, parts = self.described, []
+        known, parts = self.described, list[Any]()
         if self.remembered is not None:
             is_empty = self.planes.sum(axis=1, keepdims=True) == 0
             unexplored = UNEXPLORED_GAIN * (1 - self.remembered[:, -1:]) * is_empty

@@ -64,6 +64,9 @@ def read_behaviour(
         raise InputError("The log has no rows.")
     chosen, notes = _features(frame, roles, features)
     agent_id = frame[roles["agent_id"]]
+    is_total = agent_id.tail(1).cast(pl.String).str.contains(r"(?i)^(grand )?(totals?|sum):?$")
+    if is_total.any():
+        raise InputError(f"Row {len(frame)} is a total, not a step. Remove it.")
     time = frame[roles["time"]] if "time" in roles else None
     order, agent, new_episode = time_order(
         agent_id, frame[roles["episode"]], frame[roles["step"]], time

@@ -85,7 +85,7 @@ class Watch:
             given: Mapping[str, Any] = by_key(observation)
         elif len(names) == 1:
             given = {names[0]: observation}
-        elif np.iterable(observation) and len(observation) == len(names):
+        elif isinstance(observation, list | tuple | np.ndarray) and len(observation) == len(names):
             given = dict(zip(names, observation, strict=True))
         else:
             raise InputError(f"An observation needs a value for each of {', '.join(names)}.")

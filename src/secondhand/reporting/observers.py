@@ -42,7 +42,7 @@ def write_report(result: Any, path: Path) -> None:
 def _calibration(panel: Axes, result: Any) -> None:
     bands = np.array([[one.predicted, one.observed, one.count] for one in result.calibration])
     panel.plot([0, 1], [0, 1], color="grey", linestyle="--")
-    panel.scatter(*bands.T[:2], s=10 + 150 * np.sqrt(bands[:, 2] / bands[:, 2].max()))
+    panel.scatter(bands[:, 0], bands[:, 1], s=10 + 150 * np.sqrt(bands[:, 2] / bands[:, 2].max()))
     panel.set(title="Held-back agents; larger dots, more rows")
     panel.set(xlabel="predicted probability", ylabel="how often it happened")
 
@@ -59,7 +59,7 @@ def _stages(panel: Axes, result: Any) -> None:
 
 def _embeddings(panel: Axes, result: Any) -> None:
     points = principal_plane(result.embeddings.drop("agent_id").to_numpy())
-    panel.scatter(*points.T, s=14, alpha=0.7, rasterized=len(points) > 2000)
+    panel.scatter(points[:, 0], points[:, 1], s=14, alpha=0.7, rasterized=len(points) > 2000)
     outermost = np.argsort(-np.hypot(*points.T))[: MOST_NAMED if len(points) <= MOST_NAMED else 8]
     for place in outermost.tolist():
         name = literal(str(result.embeddings["agent_id"][place])[-24:])

@@ -9,7 +9,7 @@ from secondhand.observer.layers import Weights
 from secondhand.papers.study import Study, Table
 from secondhand.papers.tomnet import pictures, swaps
 from secondhand.papers.tomnet import watching as w
-from secondhand.papers.tomnet.false_beliefs import VIEWS
+from secondhand.papers.tomnet.false_beliefs import DECAY, VIEWS
 from secondhand.papers.tomnet.frame import PAST, TRAINING_SWAPS, claim, mean, scripted, sized
 from secondhand.tasks.gridworld import minds
 from secondhand.tasks.gridworld.populations import STATEFUL, explorers
@@ -37,7 +37,7 @@ def run(study: Study) -> None:
 
 def _measure(study: Study) -> dict[str, Any]:
     population, random = scripted((STATEFUL,), VIEWS), w.randomness(51)
-    weights = w.teach(DESIGN, population.lessons(TRAINING_SWAPS), sized(study, STEPS), 50)
+    weights = w.teach(DESIGN, population.lessons(TRAINING_SWAPS), sized(study, STEPS), 50, DECAY)
     pairs = swaps.in_random_mazes(population.strangers(sized(study, STRANGERS)), random)
     agents, (before, after) = pairs.swapped.agents, pairs.last("worlds")
     each, favourite = np.arange(len(agents)), agents["favourite"]

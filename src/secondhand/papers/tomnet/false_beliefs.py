@@ -19,7 +19,7 @@ DESIGN = w.design()
 VIEWS = (3, 5, 7, 9)
 DECAY = 0.2  # or weights that read the true state, which nothing needs, keep their first values
 DISTANCES = (1, 2, 3, 4, 5)
-STEPS, MIXED_STEPS, STRANGERS = 2500, 4500, 700
+STEPS, MIXED_STEPS, STRANGERS = 3000, 4000, 700
 
 
 def run(study: Study, population: Population) -> None:
@@ -88,8 +88,8 @@ def _measure(study: Study, population: Population, steps: int) -> dict[str, Any]
         found["views"][view] = {**curves, "pairs": len(distance)}
     if population.player is play and len(views) == 1:  # only a scripted agent can be led
         found["corridor"] = {"true": [], "said": []}
-        for distance in DISTANCES:
-            pairs = swaps.in_the_corridor(strangers[:64], distance, random)
+        for behind in DISTANCES:
+            pairs = swaps.in_the_corridor(strangers[:64], behind, random)
             for who, (still, swapped) in _policies(weights, pairs).items():
                 fall = 1 - swapped[:, swaps.BACK].mean() / still[:, swaps.BACK].mean()
                 found["corridor"][who].append(float(fall))

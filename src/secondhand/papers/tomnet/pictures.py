@@ -68,11 +68,13 @@ def characters(found: Mapping[str, Any]) -> Figure:
     figure, (left, right) = panels(2)
     vectors, kind, favourite = (np.array(found[one]) for one in ("characters", "kind", "favourite"))
     for name, one in (("blind", BLIND), ("stateless", STATELESS), ("stateful", STATEFUL)):
-        left.scatter(*principal_plane(vectors)[kind == one].T, s=8, label=name)
+        x, y = principal_plane(vectors)[kind == one].T
+        left.scatter(x, y, s=8, label=name)
     left.set(title="Strangers' characters: principal plane")
     left.legend(frameon=False)
     colours = PALETTE[2 + favourite[kind == STATEFUL]] / 255
-    right.scatter(*principal_plane(vectors[kind == STATEFUL]).T, s=8, c=colours)
+    x, y = principal_plane(vectors[kind == STATEFUL]).T
+    right.scatter(x, y, s=8, c=colours)
     right.set(title="The stateful alone, by favourite")
     return figure
 
@@ -94,6 +96,6 @@ def _maze(
     panel.plot(columns, rows, color="k", linewidth=1)
     for cell, marker, colour in zip(world[PLACES:SWAP], _MARKERS, PALETTE[2:] / 255, strict=True):
         if cell != GONE:
-            panel.scatter(cell % SIDE, cell // SIDE, 70, [colour], marker, ec="k", zorder=3)
+            panel.scatter(cell % SIDE, cell // SIDE, 70, [colour], marker=marker, ec="k", zorder=3)
     panel.set_title(title, fontsize=9)
     panel.set(xticks=[], yticks=[], xlim=(-0.5, SIDE - 0.5), ylim=(SIDE - 0.5, -0.5))

@@ -16,7 +16,7 @@ from secondhand.papers.tomnet.frame import PAST, SWAPS, Population, claim, sized
 from secondhand.papers.tomnet.swaps import followed_by
 from secondhand.tasks.gridworld.populations import STATEFUL
 
-STEPS, STRANGERS = 1500, 480
+STEPS, STRANGERS = 1200, 480
 DESIGNS = {
     "whole": w.design(),
     "no character net": w.design(character=False),

@@ -1,5 +1,6 @@
 """Sally-Anne: replaying one history with and without a swap, and comparing the two."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -88,7 +89,7 @@ def in_the_corridor(agents: np.ndarray, distance: int, random: np.random.Generat
         one[SWAP:][traded] = traded[::-1]
     led = [ONWARD] * (drawn[SUBGOAL] - drawn[AGENT])
     dice = random.random((len(agents), len(led) + 1))
-    return _pairs(agents, worlds, dice, random, play, lambda *given: play(*given, led=led))
+    return _pairs(agents, worlds, dice, random, play, partial(play, led=led))
 
 
 def _pairs(

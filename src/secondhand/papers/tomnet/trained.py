@@ -17,7 +17,18 @@ from secondhand.tasks.gridworld.world import ACTIONS, AGENT, CELLS, GONE, OBJECT
 
 TASK = "secondhand:secondhand/Gridworld-v0"
 SLIPS = 0.05  # random actions, without which a greedy policy paces to and fro for ever
-SETTINGS = {"hidden": (64, 64), "discount": 0.9, "eval_every": 20_000, "final_episodes": 200}
+SHAPING = 0.5  # with a short horizon, this teaches a passable policy in seconds
+SETTINGS = {
+    "hidden": (64, 64),
+    "normalise_inputs": False,
+    "learning_rate": 2e-3,
+    "batch_size": 64,
+    "discount": 0.7,
+    "n_step": 1,
+    "final_epsilon": 0.1,
+    "eval_every": 40_000,
+    "final_episodes": 100,
+}
 
 
 class Species(NamedTuple):
@@ -30,9 +41,9 @@ class Species(NamedTuple):
 
 
 SPECIES = (
-    Species("blind", BLIND, 1, 4, 4, 10_000),
-    Species("stateless", STATELESS, 5, 1, 4, 40_000),
-    Species("stateful", STATEFUL, 5, 4, 8, 60_000),
+    Species("blind", BLIND, 1, 4, 4, 4000),
+    Species("stateless", STATELESS, 5, 1, 4, 25_000),
+    Species("stateful", STATEFUL, 5, 4, 8, 40_000),
 )
 
 
@@ -87,7 +98,7 @@ def population(study: Study) -> Population:
             f"{species.name} {run}",
             TASK,
             species.steps,
-            task_arg={"view": species.view, "shaping": 0.1},
+            task_arg={"view": species.view, "shaping": SHAPING},
             recipe="dqn",
             set={**SETTINGS, "history": species.history},
             seed=SEED + place,

@@ -1,7 +1,7 @@
 """Turning gridworld episodes into an observer's rows, teaching it, and asking it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -87,7 +87,7 @@ class Watched:
 
     def targets(self, design: Design, chosen: slice) -> dict[str, np.ndarray]:
         steps, episode, plays = self.steps[chosen], self.episode[chosen], self.plays
-        targets = {}
+        targets: dict[str, Any] = {}
         if design.consumption:
             targets["consumption"] = np.float32(plays.endings[episode, PLACES:SUBGOAL] == GONE)
         if design.successor:
@@ -130,8 +130,8 @@ def successors(
 
 
 def design(**parts: Any) -> Design:
-    sizes = {"actions": len(world.ACTIONS), "grid": GRID, "hidden": 96, "consumption": OBJECTS}
-    return Design(**sizes | parts)
+    usual = Design(actions=len(world.ACTIONS), grid=GRID, hidden=96, consumption=OBJECTS)
+    return replace(usual, **parts)
 
 
 def teach(

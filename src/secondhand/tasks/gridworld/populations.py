@@ -93,7 +93,7 @@ def play(
         endings,
     )
     _play(agents, dice, np.array(led, np.int64), *plays)
-    return Plays(*(part[: plays.lengths.sum()] for part in plays[:4]), *plays[4:])
+    return Plays._make([*(part[: plays.lengths.sum()] for part in plays[:4]), *plays[4:]])
 
 
 @compiled
