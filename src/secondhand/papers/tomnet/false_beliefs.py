@@ -19,12 +19,14 @@ DESIGN = w.design()
 VIEWS = (3, 5, 7, 9)
 DECAY = 0.2  # or weights that read the true state, which nothing needs, keep their first values
 DISTANCES = (1, 2, 3, 4, 5)
-STEPS, MIXED_STEPS, STRANGERS = 3000, 4000, 700
+STEPS, DQN_STEPS, MIXED_STEPS = 3000, 5000, 4000
+STRANGERS = 700
 
 
 def run(study: Study, population: Population) -> None:
     on = f"4, {population.origin}"
-    found = study.step(on, partial(_measure, study, population.only(STATEFUL), STEPS))
+    steps = STEPS if population.player is play else DQN_STEPS
+    found = study.step(on, partial(_measure, study, population.only(STATEFUL), steps))
     curves = found["views"]["5"]
     _tabulate(study, f"Experiment {on}", found["views"])
     (seen, unseen), (truly_seen, truly_unseen) = (curves[who][-2:] for who in ("said", "true"))

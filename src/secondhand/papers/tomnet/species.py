@@ -55,7 +55,8 @@ def run(study: Study, population: Population) -> None:
 
 def _measure(study: Study, population: Population, name: str) -> dict[str, Any]:
     design, random = DESIGNS[name], w.randomness(31)
-    weights = w.teach(design, population.lessons(SWAPS), sized(study, STEPS), 30)
+    steps = sized(study, STEPS * (1 + design.bottleneck))  # its noise slows learning
+    weights = w.teach(design, population.lessons(SWAPS), steps, 30)
     strangers = population.strangers(max(96, sized(study, STRANGERS)))
 
     def plays(agents: np.ndarray, episodes: int) -> Any:

@@ -17,6 +17,7 @@ from secondhand.tasks.gridworld.world import ACTIONS, AGENT, CELLS, GONE, OBJECT
 
 TASK = "secondhand:secondhand/Gridworld-v0"
 SLIPS = 0.05  # random actions, without which a greedy policy paces to and fro for ever
+PATIENCE = 6  # steps without a new cell that end an episode, or most of the data would be pacing
 SHAPING = 0.5  # with a short horizon, this teaches a passable policy in seconds
 SETTINGS = {
     "hidden": (64, 64),
@@ -69,6 +70,7 @@ class Networks:
         states = np.zeros((*dice.shape, WIDTH), np.int8)
         actions = np.full(dice.shape, GONE, np.int32)
         policies = np.zeros((*dice.shape, len(ACTIONS)))
+        visited, idle = np.zeros((len(worlds), CELLS), bool), np.zeros(len(worlds), int)
         for network in np.unique(agents["network"]):
             species, live = self.species[network], np.flatnonzero(agents["network"] == network)
             windows = np.empty((len(live), species.history, sight_width(species.view)), np.float32)
@@ -79,7 +81,10 @@ class Networks:
                 chances = (1 - SLIPS) * np.eye(len(ACTIONS))[best] + SLIPS / len(ACTIONS)
                 policies[live, time] = chances
                 actions[live, time] = (dice[live, time, None] >= chances.cumsum(1)[:, :-1]).sum(1)
+                visited[live, endings[live, AGENT]] = True
                 goes_on = _step(endings, actions[:, time], live)
+                idle[live] = (idle[live] + 1) * visited[live, endings[live, AGENT]]
+                goes_on &= idle[live] < PATIENCE
                 live, windows = live[goes_on], windows[goes_on]
                 if not len(live):
                     break

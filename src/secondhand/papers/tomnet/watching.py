@@ -20,7 +20,7 @@ from secondhand.tasks.gridworld.world import AGENT, CELLS, GONE, OBJECTS, PLACES
 GRID = Grid(world.SIDE, world.SIDE, world.PLANES, agent_plane=world.PLANES - 1)
 BATCH = 512
 RATE = 6e-3
-BETA = 0.01
+BETA = 0.05  # the paper's 0.01 needs far longer to switch a dimension off
 SEED = 0
 
 Player = Callable[[np.ndarray, np.ndarray, np.ndarray], Plays]
@@ -147,7 +147,7 @@ def teach(
     for step, lesson in zip(range(steps), _lessons(design, draw, random), strict=False):
         done = step / steps
         rate = RATE * min((step + 1) / 50, 1, 2 * (1 - done))
-        learner.learn(lesson, Pace(rate, decay, beta=BETA * min(1, 2 * done) ** 2))
+        learner.learn(lesson, Pace(rate, decay, beta=BETA * min(1, 1.5 * done) ** 2))
     return learner.weights
 
 
