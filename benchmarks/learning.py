@@ -27,8 +27,8 @@ ROWS = {  # task, demonstrations, steps, seeds
     "cartpole": ("CartPole-v1", None, 20_000, 3),
     "acrobot": ("Acrobot-v1", None, 40_000, 1),
     "lander": ("LunarLander-v3", None, 100_000, 1),
-    "bits-50": (BIT_FLIP, None, 150_000, 3),
-    "bits-20": (BIT_FLIP, None, 500_000, 1),
+    "bits-50": (BIT_FLIP, None, 120_000, 3),
+    "bits-20": (BIT_FLIP, None, 120_000, 1),
 }
 TASK_ARGUMENTS = {"bits-50": {"bits": 50}, "bits-20": {"bits": 20}}
 

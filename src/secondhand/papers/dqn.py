@@ -26,7 +26,7 @@ class Game(NamedTuple):
 
 GAMES = {
     "BeamRider": Game(200_000, 354, 4092),
-    "Breakout": Game(4_000_000, 1.2, 168),
+    "Breakout": Game(3_000_000, 1.2, 168),
     "Enduro": Game(200_000, 0, 470),
     "Pong": Game(350_000, -20.4, 20),
     "Qbert": Game(200_000, 157, 1952),
@@ -36,7 +36,7 @@ GAMES = {
 QUICK_GAMES = {"Breakout": GAMES["Breakout"]._replace(steps=50_000)}
 QUICK_SCORING = {"eval_every": 10_000, "playoff_episodes": 2, "final_episodes": 10}
 PAPERS_GAME = {"repeat_action_probability": 0}
-FAITHFUL_GAME, FAITHFUL_STEPS = "Breakout", 100_000
+FAITHFUL_GAME, FAITHFUL_STEPS = "Qbert", 50_000
 SMALL_TASK, SMALL_STEPS = "CartPole-v1", 10_000
 
 
