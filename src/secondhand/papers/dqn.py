@@ -36,7 +36,7 @@ GAMES = {
 QUICK_GAMES = {"Breakout": GAMES["Breakout"]._replace(steps=50_000)}
 QUICK_SCORING = {"eval_every": 10_000, "playoff_episodes": 2, "final_episodes": 10}
 PAPERS_GAME = {"repeat_action_probability": 0}
-FAITHFUL_GAME, FAITHFUL_STEPS = "Qbert", 50_000
+FAITHFUL_GAME, FAITHFUL_STEPS = "Seaquest", 30_000
 SMALL_TASK, SMALL_STEPS = "CartPole-v1", 10_000
 
 
@@ -77,7 +77,7 @@ def game_run(study: Study, name: str) -> Trained:
 
 
 def faithful_run(study: Study) -> Trained:
-    """As in the paper, ε falls over the first tenth of training, and replay holds a tenth of it."""
+    """As in the paper, ε falls over the first tenth of training."""
     tenth = FAITHFUL_STEPS // 10
     return trained(
         study,
@@ -86,7 +86,7 @@ def faithful_run(study: Study) -> Trained:
         FAITHFUL_STEPS,
         recipe="dqn-2013",
         task_arg=PAPERS_GAME,
-        set={"epsilon_steps": tenth, "capacity": tenth, "eval_every": tenth},
+        set={"epsilon_steps": tenth, "eval_every": tenth},
     )
 
 
