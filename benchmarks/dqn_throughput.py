@@ -18,8 +18,8 @@ ON_PONG = ("SB3", "SB3 16 games")
 JOBS = {  # our settings, timed steps, peers
     "cartpole-64": ({"hidden": (64, 64)}, 6400, ON_VECTORS),
     "cartpole-256": ({"hidden": (256, 256)}, 6400, ON_VECTORS),
-    "pong-2013": ({"convolutions": "small", "hidden": 256, "games": 16}, 1280, ON_PONG),
-    "pong-2015": ({"convolutions": "large", "hidden": 512, "games": 16}, 640, ON_PONG),
+    "pong-2013": ({"convolutions": "small", "hidden": [256], "games": 16}, 1280, ON_PONG),
+    "pong-2015": ({"convolutions": "large", "hidden": [512], "games": 16}, 640, ON_PONG),
 }
 OURS = ("secondhand bfloat16", "secondhand float32")
 
@@ -42,7 +42,7 @@ def peer(job, name):
 
     changes, steps, _ = JOBS[job]
     library = stable_baselines3 if name.startswith("SB3") else __import__("sbx")
-    policy, env, shape = "MlpPolicy", "CartPole-v1", {"net_arch": changes["hidden"]}
+    policy, env, shape = "MlpPolicy", "CartPole-v1", {"net_arch": [*changes["hidden"]]}
     calls, updates = (64, 16) if name.endswith("bursts") else (4, 1)
     if job.startswith("pong"):
         policy, shape = "CnnPolicy", {"features_extractor_class": network_of_2013()}

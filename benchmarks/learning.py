@@ -24,7 +24,7 @@ ROWS = {  # task, demonstrations, steps, seeds
     "maze": ("PointMaze_UMaze-v3", None, 20_000, 1),
     "mountain-car": ("MountainCarContinuous-v0", None, 20_000, 1),
     "her-npz": ("FetchPickAndPlace-v4", "her_npz_fetch/data_fetch_random_50.npz", 20_000, 3),
-    "cartpole": ("CartPole-v1", None, 20_000, 3),
+    "cartpole": ("CartPole-v1", None, 100_000, 3),
     "acrobot": ("Acrobot-v1", None, 40_000, 1),
     "lander": ("LunarLander-v3", None, 100_000, 1),
     "bits-50": (BIT_FLIP, None, 120_000, 3),
