@@ -16,8 +16,7 @@ WARMUP, EPSILON = 256, 0.05
 ON_VECTORS = ("SB3", "SB3 bursts", "SBX", "SBX bursts")
 ON_PONG = ("SB3", "SB3 16 games")
 JOBS = {  # our settings, timed steps, peers
-    "cartpole-64": ({"hidden": (64, 64)}, 6400, ON_VECTORS),
-    "cartpole-256": ({"hidden": (256, 256)}, 6400, ON_VECTORS),
+    "cartpole": ({"hidden": (64, 64)}, 6400, ON_VECTORS),
     "pong-2013": ({"convolutions": "small", "hidden": [256], "games": 16}, 1280, ON_PONG),
     "pong-2015": ({"convolutions": "large", "hidden": [512], "games": 16}, 640, ON_PONG),
 }

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import jax
 import numpy as np
 
 from secondhand.agents.settings import CONVOLUTIONS
@@ -91,7 +92,8 @@ def _seen(layout: Layout, discrete: bool) -> dict[str, Any]:
         "goals": layout.goal_columns is not None,
         "images": bool(images),
         "image_depth": images[0].shape[0] * images[0].shape[-1] if images else 0,
-        "fast_bfloat16": has_fast_bfloat16(),
+        # The last JAX for Python 3.11 loses more on a convolution's transposes than it gains.
+        "fast_bfloat16": has_fast_bfloat16() and not (images and jax.__version_info__ < (0, 11)),
     }
 
 
