@@ -16,4 +16,4 @@ def run(study: Study) -> None:
     if not study.quick:  # training these agents alone takes longer than a quick run may
         population = trained.population(study)
         species.run(study, population)
-        false_beliefs.run(study, population)
+        false_beliefs.run(study, trained.impatient(population))

@@ -46,10 +46,11 @@ def run(study: Study, population: Population) -> None:
         title = f"{on}: a linear probe{name} reads species at 90% and favourite at 80%"
         kind, favourite = one["probes"]
         measured = f"{kind:.0%}, {favourite:.0%}"
-        claim(study, title, None, measured, kind >= 0.9 and favourite >= 0.8)
+        passes = kind >= 0.9 and favourite >= 0.8
+        claim(study, title, None, measured, passes)
     idle = sum(divergence < 0.05 for divergence in narrow["divergences"])
-    title = f"{on}: the bottleneck leaves at least 2 of 8 dimensions at the prior"
-    claim(study, title, "4 of 8", f"{idle} of 8", idle >= 2)
+    title = f"{on}: the bottleneck leaves 2 of 8 dimensions at the prior, with the probes passing"
+    claim(study, title, "4 of 8", f"{idle} of 8", idle >= 2 and passes)
     study.draw(f"3-characters-{population.origin.split()[0].lower()}", pictures.characters(narrow))
 
 

@@ -1,6 +1,7 @@
 """Populations trained with this library's DQN. Their memory is a window of past observations."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from secondhand.tasks.gridworld.world import ACTIONS, AGENT, CELLS, GONE, OBJECT
 
 TASK = "secondhand:secondhand/Gridworld-v0"
 SLIPS = 0.05  # random actions, without which a greedy policy paces to and fro for ever
-PATIENCE = 6  # steps without a new cell that end an episode, or most of the data would be pacing
+PATIENCE = 6  # for experiment 4, whose signal would drown in pacing
 SHAPING = 0.5  # with a short horizon, this teaches a passable policy in seconds
 SETTINGS = {
     "hidden": (64, 64),
@@ -64,8 +65,13 @@ class Networks:
             agents[trait] = [getattr(self.species[place], trait) for place in agents["network"]]
         return agents
 
-    def play(self, agents: np.ndarray, worlds: np.ndarray, dice: np.ndarray) -> Plays:
-        """As `populations.play`, with all of a network's episodes stepped together."""
+    def play(
+        self, agents: np.ndarray, worlds: np.ndarray, dice: np.ndarray, patience: float = np.inf
+    ) -> Plays:
+        """As `populations.play`, with all of a network's episodes stepped together.
+
+        An episode also ends after `patience` steps without a new cell.
+        """
         endings = worlds.copy()
         states = np.zeros((*dice.shape, WIDTH), np.int8)
         actions = np.full(dice.shape, GONE, np.int32)
@@ -84,7 +90,7 @@ class Networks:
                 visited[live, endings[live, AGENT]] = True
                 goes_on = _step(endings, actions[:, time], live)
                 idle[live] = (idle[live] + 1) * visited[live, endings[live, AGENT]]
-                goes_on &= idle[live] < PATIENCE
+                goes_on &= idle[live] < patience
                 live, windows = live[goes_on], windows[goes_on]
                 if not len(live):
                     break
@@ -118,6 +124,11 @@ def population(study: Study) -> Population:
     study.tables.append(Table(title, ["species", "each network"], rows))
     networks = Networks([one for one, _ in members], [secondhand.load(run.folder) for run in runs])
     return Population("DQN agents", networks.agents(False), networks.agents(True), networks.play)
+
+
+def impatient(agents: Population) -> Population:
+    player: Any = agents.player
+    return agents._replace(player=partial(player, patience=PATIENCE))
 
 
 @world.compiled
