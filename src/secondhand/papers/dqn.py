@@ -26,7 +26,7 @@ class Game(NamedTuple):
 
 GAMES = {
     "BeamRider": Game(200_000, 354, 4092),
-    "Breakout": Game(3_000_000, 1.2, 168),
+    "Breakout": Game(4_000_000, 1.2, 168),
     "Enduro": Game(200_000, 0, 470),
     "Pong": Game(350_000, -20.4, 20),
     "Qbert": Game(200_000, 157, 1952),
