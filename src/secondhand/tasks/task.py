@@ -196,8 +196,11 @@ def _time_limit(env: Any) -> int | None:
     """The registered limit, or that of a `TimeLimit` that the task put around itself."""
     if env.spec and env.spec.max_episode_steps:
         return env.spec.max_episode_steps
-    has_limit = env.has_wrapper_attr("_max_episode_steps")
-    return env.get_wrapper_attr("_max_episode_steps") if has_limit else None
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.TimeLimit):
+            return env._max_episode_steps
+        env = env.env
+    return None
 
 
 def _single_category(space: gymnasium.Space) -> range:
