@@ -1,6 +1,5 @@
 """Scoring a policy on fresh episodes, from the task's own starts and without exploration."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from scipy import special
 from secondhand.demos.rollout import play, policy_actor, success_flags
 from secondhand.episodes.episode import Start
 from secondhand.policies.loading import Trained
+from secondhand.policies.memory import Memory
 from secondhand.seeds import Stream, episode_seed
 from secondhand.tasks.task import Step, Task
 from secondhand.training.recipe import Recipe
@@ -79,13 +79,12 @@ def outcomes(
     protocol = task.atari.protocol(policy.interface.test_epsilon) if task.atari else None
     for index in range(episodes):
         start = Start(episode_seed(seed, stream, index))
-        rows: deque[np.ndarray] = deque(maxlen=history)
+        memory = Memory(history)
         steps: list[Step] = []
         for _, step in play(task, policy_actor(task, policy, start), start):
+            window = memory(step.row)
             if not steps:
-                first_row = np.tile(step.row, history)
-                rows.extend([step.row] * history)
-            rows.append(step.row)
+                first_row = window
             steps.append(step._replace(observation={}, row=first_row))  # a game's screens are many
             if watch:
                 watch(index)
@@ -95,7 +94,7 @@ def outcomes(
                 rewards=np.array([step.reward for step in steps[1:]]),
                 success=None if flags is None else task.spec.solved(flags),
                 first_row=first_row,
-                last_row=np.concatenate(rows),
+                last_row=window,
                 terminated=step.terminated,
                 first_life=next((n for n, one in enumerate(steps) if one.lost_life), None),
                 protocol=protocol,
