@@ -40,7 +40,8 @@ def ours(task_id, through):
     from secondhand.tabular.online import Walker
     from secondhand.tabular.settings import TileSettings
     from secondhand.tabular.simulator import Simulator
-    from secondhand.tasks.task import Task, TaskSpec
+    from secondhand.tasks.spec import TaskSpec
+    from secondhand.tasks.task import Task
 
     task = Task(TaskSpec(task_id))
     coding = features.for_task(task, TileSettings())
@@ -176,7 +177,8 @@ def control(*recipes):
     import secondhand
     from secondhand.tabular import exact
     from secondhand.tabular.model import published
-    from secondhand.tasks.task import Task, TaskSpec
+    from secondhand.tasks.spec import TaskSpec
+    from secondhand.tasks.task import Task
 
     names = [" ".join([name, *arguments]) for name, arguments in TASKS]
     print(f"| Recipe | {' | '.join(names)} |\n|{'---|' * (len(TASKS) + 1)}")

@@ -4,7 +4,8 @@ from secondhand.agents.learner import untrained_policy
 from secondhand.demos.gather import Demonstrations
 from secondhand.seeds import Stream, generator
 from secondhand.tasks.goals import find_goals
-from secondhand.tasks.task import Task, TaskSpec
+from secondhand.tasks.spec import TaskSpec
+from secondhand.tasks.task import Task
 from secondhand.training import preparation
 from secondhand.training.loop import Job, Trainer
 

@@ -22,6 +22,9 @@ class Stream(IntEnum):
     TABULAR = 11
     FITTED_Q = 12
     OBSERVER = 13
+    SCENES = 14
+    DEMO_STARTS = 15
+    PUPIL = 16
 
 
 def generator(seed: int, stream: Stream, counter: int = 0) -> np.random.Generator:

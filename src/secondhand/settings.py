@@ -37,10 +37,14 @@ class Settings:
             object.__setattr__(self, field.name, value)
 
 
-def whole_number(name: str, value: Any, low: int) -> int:
-    """A count or seed given as an argument, checked as a setting would be."""
+def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    return int(number(name, value, low, high, int))
+
+
+def number(name: str, value: Any, low: float, high: float = math.inf, kind: type = float) -> float:
+    """One given as an argument, checked as a setting would be."""
     try:
-        return _converted(value, int, low, math.inf)
+        return _converted(value, kind, low, high)
     except ValueError as error:
         raise InputError(f"{name} must be {error}, not {value!r}.") from None
 

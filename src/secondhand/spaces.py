@@ -1,16 +1,20 @@
 """Between a task's units and the networks': observations as flat rows, actions in [-1, 1]."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from secondhand.errors import unknown
+
 PLAIN_KEY = "observation"
 """The key under which an observation that is one array, not a dict, is kept."""
 ACHIEVED, DESIRED = "achieved_goal", "desired_goal"
+GOAL_PREFIX = "goal_"
+"""`goal_image` is `image` as it would look with the goal achieved."""
 
 
 def by_key(observation: Any) -> dict[str, np.ndarray]:
@@ -41,6 +45,8 @@ class Layout:
     images: dict[str, float] = field(default_factory=dict)
     """For each key that is an image: its brightest value."""
     is_bytes: bool = False
+    frames: tuple[str, ...] = ()
+    """The images that are bytes, where other keys are not. Replay keeps them apart."""
 
     @classmethod
     def of(cls, examples: Mapping[str, Any], is_dict: bool, **details: Any) -> "Layout":
@@ -48,8 +54,24 @@ class Layout:
         shapes = {key: tuple(examples[key].shape) for key in sorted(examples)}
         in_bytes = {key: examples[key].dtype == np.uint8 for key in shapes if is_image(shapes[key])}
         images = {key: 255.0 if is_bytes else 1.0 for key, is_bytes in in_bytes.items()}
-        is_bytes = len(images) == len(shapes) and all(in_bytes.values())
-        return cls(shapes, is_dict, images=images, is_bytes=is_bytes, **details)
+        frames = tuple(key for key in images if in_bytes[key])
+        return cls(shapes, is_dict, images=images, frames=frames, **details).only(shapes)
+
+    def only(self, keys: Collection[str]) -> "Layout":
+        """The layout of some keys; of all, if none is named."""
+        for key in keys:
+            if key not in self.shapes:
+                raise unknown("observation key", key, self.shapes)
+        return self.without([key for key in self.shapes if keys and key not in keys])
+
+    def without(self, keys: Collection[str]) -> "Layout":
+        def kept(by_key: Mapping[str, Any]) -> dict[str, Any]:
+            return {key: value for key, value in by_key.items() if key not in keys}
+
+        shapes, frames = kept(self.shapes), tuple(key for key in self.frames if key not in keys)
+        is_bytes = self.is_bytes or 0 < len(frames) == len(shapes)
+        details = kept(self.categories), kept(self.images), is_bytes, () if is_bytes else frames
+        return Layout(shapes, self.is_dict, *details)
 
     def __str__(self) -> str:
         counts = {key: [count for _, count in ranges] for key, ranges in self.categories.items()}
@@ -84,6 +106,10 @@ class Layout:
         ]
         casting: Any = "unsafe" if self.is_bytes else "same_kind"
         return np.concatenate(parts, axis=-1, dtype=self.dtype, casting=casting)
+
+    def split(self, rows: Any) -> dict[str, Any]:
+        """Each key's columns."""
+        return {key: rows[..., columns] for key, columns in self.columns.items()}
 
     def as_observed(self, arrays: Mapping[str, Any]) -> Any:
         """The inverse of `by_key`: the form in which the task itself gives an observation."""
@@ -133,6 +159,7 @@ class Layout:
             {key: tuple(map(tuple, each)) for key, each in stored.get("categories", {}).items()},
             stored.get("images", {}),
             stored.get("is_bytes", False),
+            tuple(stored.get("frames", ())),
         )
 
 

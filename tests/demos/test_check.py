@@ -12,7 +12,8 @@ import secondhand
 from secondhand import Episode, InputError
 from secondhand.demos import gather
 from secondhand.episodes.episode import Start
-from secondhand.tasks.task import Task, TaskSpec
+from secondhand.tasks.spec import TaskSpec
+from secondhand.tasks.task import Task
 
 POINT, REACH = "toy_tasks:Point-v0", "toy_tasks:Reach-v0"
 REAL = Path(__file__).parents[3] / "shared/data/demos"

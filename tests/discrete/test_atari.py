@@ -12,7 +12,8 @@ from secondhand.demos.controls import controls_for
 from secondhand.files import stored
 from secondhand.papers import dqn
 from secondhand.tasks import viewing
-from secondhand.tasks.task import Task, TaskSpec
+from secondhand.tasks.spec import TaskSpec
+from secondhand.tasks.task import Task
 from secondhand.training import arcade
 from secondhand.training.checkpoints import STATE
 

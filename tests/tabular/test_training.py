@@ -16,7 +16,8 @@ from secondhand.policies.table import TablePolicy
 from secondhand.tabular import exact
 from secondhand.tabular.methods import METHODS
 from secondhand.tabular.model import published
-from secondhand.tasks.task import Task, TaskSpec
+from secondhand.tasks.spec import TaskSpec
+from secondhand.tasks.task import Task
 
 BRIEF = {"final_episodes": 3, "playoff_episodes": 2, "eval_episodes": 2}
 CONTROL = [name for name, method in METHODS.items() if not method.state_values]

@@ -4,7 +4,8 @@ from toy_tasks import QUICK
 
 import secondhand
 from secondhand.tasks.goals import GoalError, find_goals
-from secondhand.tasks.task import Task, TaskSpec
+from secondhand.tasks.spec import TaskSpec
+from secondhand.tasks.task import Task
 
 REACH = "toy_tasks:Reach-v0"
 ACHIEVED, DESIRED = np.float32([[0, 0], [1, 0], [0, 0]]), np.float32([[0, 0], [0, 0], [1, 0]])

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from secondhand.demos.rollout import demonstration_start, scripted_episode
-from secondhand.tasks.task import Task, TaskSpec
+from secondhand.tasks.spec import TaskSpec
+from secondhand.tasks.task import Task
 
 
 @pytest.mark.parametrize("name", ["Reach", "Push", "Slide", "PickAndPlace"])

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from secondhand.demos import gather
 from secondhand.settings import Assignments, assignments, whole_number
-from secondhand.tasks.task import Function, Task, TaskSource, optional_spec
+from secondhand.tasks.spec import Function, Names, TaskSource, optional_spec
+from secondhand.tasks.task import Task
 from secondhand.training import imitation, preparation
 from secondhand.training.description import describe_run
 from secondhand.training.evaluation import Evaluation, final_score
@@ -45,10 +46,15 @@ def clone(
     success: Function | None = None,
     success_at: Literal["last", "any"] = "last",
     reward: Function | None = None,
+    camera: str | None = None,
+    depth: float | None = None,
+    pixels: int | None = None,
+    randomise: Names = None,
+    actor_keys: Names = None,
 ) -> Cloned:
     """Fit a policy to demonstrations. It needs no rewards, and no task unless to be scored."""
     began, seed = time.monotonic(), whole_number("seed", seed, 0)
-    spec = optional_spec(task, assignments(task_arg), success, success_at, reward)
+    spec = optional_spec(locals())
     with Task(spec) if spec else nullcontext() as built:
         folder = RunFolder.new(out, built.name if built else "clone")
         if built:

@@ -17,9 +17,10 @@ from secondhand.demos.rollout import policy_actor, scripted_actor
 from secondhand.episodes.episode import Episode, Start
 from secondhand.files.outputs import output_path
 from secondhand.policies.loading import load_policy
-from secondhand.settings import Assignments, assignments, whole_number
+from secondhand.settings import Assignments, whole_number
 from secondhand.tasks.scripted import Actor
-from secondhand.tasks.task import Function, Task, TaskSource, TaskSpec, optional_spec
+from secondhand.tasks.spec import Function, Names, TaskSource, TaskSpec, optional_spec
+from secondhand.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,16 @@ def record_demos(
     success: Function | None = None,
     success_at: Literal["last", "any"] = "last",
     reward: Function | None = None,
+    camera: str | None = None,
+    depth: float | None = None,
+    pixels: int | None = None,
+    randomise: Names = None,
 ) -> Recorded:
     """Record episodes from "scripted", "keyboard" or a run, as a Minari dataset in `out`."""
     from secondhand.episodes.minari import write_minari
 
     count, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
-    spec = TaskSpec(task, assignments(task_arg), success, success_at, reward)
+    spec = TaskSpec.among(locals())
     source, folder = fspath(from_), Path(out).expanduser()
     lengths, known = [], []
     with Task(spec, render=source == "keyboard") as built, ExitStack() as stack:
@@ -99,10 +104,14 @@ def check_demos(
     success: Function | None = None,
     success_at: Literal["last", "any"] = "last",
     reward: Function | None = None,
+    camera: str | None = None,
+    depth: float | None = None,
+    pixels: int | None = None,
+    randomise: Names = None,
 ) -> Checked:
     """Look for what would go wrong in training. Bounds, units and rewards need a task."""
     picture = None if plot is None else output_path(plot, ".png", ".svg", ".pdf")
-    spec = optional_spec(task, assignments(task_arg), success, success_at, reward)
+    spec = optional_spec(locals())
     recorded, examined, problems, notes = [], [], [], []
     with Task(spec) if spec else nullcontext() as built:
         read = gather.recordings(demos, demo_map, built, seed=0)

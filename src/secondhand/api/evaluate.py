@@ -10,7 +10,8 @@ from secondhand.reporting.video import SUFFIXES, video_writer
 from secondhand.seeds import Stream
 from secondhand.settings import Assignments, assignments, whole_number
 from secondhand.tasks import viewing
-from secondhand.tasks.task import Function, Task, TaskSource
+from secondhand.tasks.spec import Function, Names, TaskSource, spec_parts
+from secondhand.tasks.task import Task
 from secondhand.training.description import task_spec
 from secondhand.training.evaluation import Evaluation, outcomes
 from secondhand.training.folder import RunFolder
@@ -34,24 +35,24 @@ def evaluate(
     success: Function | None = None,
     success_at: Literal["last", "any"] | None = None,
     reward: Function | None = None,
+    camera: str | None = None,
+    depth: float | None = None,
+    pixels: int | None = None,
+    randomise: Names = None,
+    unseen: bool = False,
 ) -> Evaluated:
     """Score a run's best policy, or a policy file in its folder, on fresh episodes.
 
-    The task is the run's own, except for what is given here. A video shows the first episodes.
+    The task is the run's own, except for what is given here. With `unseen`, whatever is randomised
+    lies beyond the range used in training. A video shows the first episodes.
     """
+    given = spec_parts(locals()) | {"task_arg": assignments(task_arg)}
     episodes, seed = whole_number("episodes", episodes, 1), whole_number("seed", seed, 0)
     film = None if video is None else output_path(video, *SUFFIXES)
     path = policy_file(run)
     policy = load_policy(path)
     stands_alone = task is not None and not (path.parent / "run.json").exists()
-    spec = task_spec(
-        None if stands_alone else RunFolder.existing(path.parent),
-        task=task,
-        task_arg=assignments(task_arg),
-        success=success,
-        success_at=success_at,
-        reward=reward,
-    )
+    spec = task_spec(None if stands_alone else RunFolder.existing(path.parent), **given)
     with Task(spec, render=film is not None) as built, ExitStack() as stack:
         policy.interface.refuse_unless_fits(built.name, built.layout, built.action_shape)
         add_frame = film and stack.enter_context(

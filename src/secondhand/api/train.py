@@ -9,7 +9,8 @@ from secondhand.policies.loading import load_policy
 from secondhand.replay.room import refuse_unless_room
 from secondhand.seeds import Stream, generator
 from secondhand.settings import Assignments, assignments, whole_number
-from secondhand.tasks.task import Function, Task, TaskSource, TaskSpec
+from secondhand.tasks.spec import Function, Names, TaskSource, TaskSpec, spec_parts
+from secondhand.tasks.task import Task
 from secondhand.training import recipes
 from secondhand.training.beginning import DEFAULT_STEPS, Asked, Beginning
 from secondhand.training.description import describe_run, task_spec
@@ -39,13 +40,18 @@ def train(
     success: Function | None = None,
     success_at: Literal["last", "any"] = "last",
     reward: Function | None = None,
+    camera: str | None = None,
+    depth: float | None = None,
+    pixels: int | None = None,
+    randomise: Names = None,
+    actor_keys: Names = None,
 ) -> "Run | Cloned":
     """Learn a policy for `task`, a Gymnasium id, environment or factory.
 
     `demos` is a path, "scripted:N", a list of episodes, or a list of those. The other arguments
     are the flags of `secondhand train`; `set`, `task_arg` and `demo_map` may be dicts.
     """
-    began = time.monotonic()
+    about_task, began = spec_parts(locals()), time.monotonic()
     name, changes, seed = recipe.lower(), assignments(set), whole_number("seed", seed, 0)
     recipes.check_name(name, has_demos=demos is not None)
     if name == "clone":
@@ -55,24 +61,13 @@ def train(
             raise InputError(
                 "The clone recipe takes no steps in the task, so no --steps or --init."
             )
-        return clone(
-            demos,
-            task=task,
-            out=out,
-            set=set,
-            seed=seed,
-            demo_map=demo_map,
-            task_arg=task_arg,
-            success=success,
-            success_at=success_at,
-            reward=reward,
-        )
+        return clone(demos, out=out, set=set, seed=seed, demo_map=demo_map, **about_task)
     if demo_map and demos is None:
         raise InputError("--demo-map does nothing without --demos.")
     steps = None if steps is None else whole_number("steps", steps, 1)
     earlier = None if init is None else load_policy(policy_file(init))
 
-    with Task(TaskSpec(task, assignments(task_arg), success, success_at, reward)) as built:
+    with Task(TaskSpec(**about_task)) as built:
         folder = RunFolder.new(out, built.name)
         if earlier:
             earlier.interface.refuse_unless_fits(built.name, built.layout, built.action_shape)

@@ -17,7 +17,8 @@ from secondhand.logs.actions import Actions
 from secondhand.logs.columns import Columns
 from secondhand.logs.sequential.log import read_episode_log
 from secondhand.settings import Assignments, assignments, whole_number
-from secondhand.tasks.task import Function, Task, TaskSpec
+from secondhand.tasks.spec import Function, TaskSpec
+from secondhand.tasks.task import Task
 from secondhand.training.tabular.log_steps import as_log
 from secondhand.training.tabular.log_values import on_log
 from secondhand.training.tabular.prediction import OPTIMAL, Answer, Question

@@ -22,6 +22,10 @@ def demos_record(
     success: flags.Success = None,
     success_at: flags.SuccessAt = "last",
     reward: flags.Reward = None,
+    camera: flags.Camera = None,
+    depth: flags.Depth = None,
+    pixels: flags.Pixels = None,
+    randomise: flags.Randomise = None,
 ) -> Reply:
     """Record demonstrations, with simulator states, as a Minari dataset.
 
@@ -41,6 +45,10 @@ def demos_check(
     success: flags.Success = None,
     success_at: flags.SuccessAt = "last",
     reward: flags.Reward = None,
+    camera: flags.Camera = None,
+    depth: flags.Depth = None,
+    pixels: flags.Pixels = None,
+    randomise: flags.Randomise = None,
 ) -> Reply:
     """Summarise demonstrations, and name what would go wrong in training.
 

@@ -34,3 +34,21 @@ Reward = Annotated[
     str | None,
     arg(metavar="MODULE:FUNCTION", help="A function of (observation, action, next_observation)"),
 ]
+Camera = Annotated[
+    str | None, arg(metavar="NAME", help="Learn from this MuJoCo camera's pictures, or `viewer`'s")
+]
+Depth = Annotated[
+    float | None, arg(metavar="METRES", help="Add a depth channel that reaches so far")
+]
+Pixels = Annotated[int | None, arg(metavar="N", help="A picture's side; 84 if not given")]
+Randomise = Annotated[
+    str | None,
+    arg(
+        metavar="all|none|NAMES",
+        help="Vary by episode: texture, lighting, camera, depth, size, physics, delay",
+    ),
+]
+ActorKeys = Annotated[
+    str | None,
+    arg(metavar="KEYS", help="The observation keys that the policy may see, with commas between"),
+]

@@ -28,12 +28,17 @@ def train(
     success: flags.Success = None,
     success_at: flags.SuccessAt = "last",
     reward: flags.Reward = None,
+    camera: flags.Camera = None,
+    depth: flags.Depth = None,
+    pixels: flags.Pixels = None,
+    randomise: flags.Randomise = None,
+    actor_keys: flags.ActorKeys = None,
 ) -> Reply:
     """Learn a policy from a task and any demonstrations.
 
     Args:
-        recipe: default, clone, ddpg, td3, ddpgfd, her, q-filter, dqn, dqn-2013, dqn-2015, tabular,
-            or a tabular method such as sarsa-lambda, n-step-sarsa, tree-backup or q-lambda
+        recipe: default, clone, ddpg, td3, ddpgfd, her, q-filter, asymmetric, cloth, dqn, dqn-2013,
+            dqn-2015, tabular, or a tabular method such as sarsa-lambda, n-step-sarsa, tree-backup or q-lambda
         steps: Steps to take in the task; 100,000 if not given, or 2,000,000 from its table
         init: An earlier run whose policy to start from
     """
@@ -71,6 +76,11 @@ def clone(
     success: flags.Success = None,
     success_at: flags.SuccessAt = "last",
     reward: flags.Reward = None,
+    camera: flags.Camera = None,
+    depth: flags.Depth = None,
+    pixels: flags.Pixels = None,
+    randomise: flags.Randomise = None,
+    actor_keys: flags.ActorKeys = None,
 ) -> Reply:
     """Copy demonstrations. It needs no rewards, and no task unless to be scored."""
     return _cloned(secondhand.clone(**locals()))
@@ -86,12 +96,18 @@ def evaluate(
     success: flags.Success = None,
     success_at: flags.OptionalSuccessAt = None,
     reward: flags.Reward = None,
+    camera: flags.Camera = None,
+    depth: flags.Depth = None,
+    pixels: flags.Pixels = None,
+    randomise: flags.Randomise = None,
+    unseen: bool = False,
 ) -> Reply:
     """Score a run's best policy on fresh episodes, of its own task unless told otherwise.
 
     Args:
         episodes: How many to play
         video: An .mp4 or .gif file for the first three
+        unseen: Randomise beyond the range used in training
     """
     result = secondhand.evaluate(**locals())
     lines = [f"Over {result.episodes} fresh episodes, with 95% intervals: {score(asdict(result))}"]

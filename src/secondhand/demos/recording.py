@@ -10,7 +10,6 @@ from secondhand.demos.rollout import Move, as_episode, demonstration_start, play
 from secondhand.episodes.episode import Episode, Start
 from secondhand.tasks.scripted import Actor
 from secondhand.tasks.task import Task
-from secondhand.tasks.viewing import simulator_state
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +25,7 @@ def record(
         try:
             for move in play(task, actor_for(start), start):
                 moves.append(move)
-                states.append(simulator_state(task))
+                states.append(task.simulator.save() if task.simulator else None)
         except KeyboardInterrupt:
             if index == 0:
                 raise

@@ -14,7 +14,8 @@ from secondhand.papers import dqn_figures
 from secondhand.papers.runs import Trained, trained
 from secondhand.papers.study import Claim, Study, Table, advantage
 from secondhand.seeds import Stream, episode_seed, generator
-from secondhand.tasks.task import Task, TaskSpec
+from secondhand.tasks.spec import TaskSpec
+from secondhand.tasks.task import Task
 from secondhand.training.evaluation import student_interval
 
 

@@ -14,7 +14,8 @@ from secondhand.papers.runs import Trained
 from secondhand.reporting.curves import draw_mean, label
 from secondhand.reporting.figures import COLOURS, panels
 from secondhand.tasks import viewing
-from secondhand.tasks.task import Task, TaskSpec
+from secondhand.tasks.spec import TaskSpec
+from secondhand.tasks.task import Task
 
 SEARCHED_STEPS = 600
 BEFORE, AFTER = 45, 12  # steps shown around a reward

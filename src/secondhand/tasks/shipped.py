@@ -6,6 +6,10 @@ from typing import Any
 
 ENTRY_POINTS = {
     "BitFlip": "secondhand.tasks.bit_flip:bit_flip",
+    "ClothDiagonal": "secondhand.tasks.cloth:diagonal",
+    "ClothHang": "secondhand.tasks.cloth:hang",
+    "ClothTape": "secondhand.tasks.cloth:tape",
+    "Particle": "secondhand.tasks.particle:particle",
     "Gridworld": "secondhand.tasks.gridworld:Gridworld",
 }
 

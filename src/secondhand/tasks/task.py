@@ -1,9 +1,9 @@
 """One environment, with its observations flattened and checked, and its success defined."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import gymnasium
 import numpy as np
@@ -14,44 +14,15 @@ from secondhand.spaces import PLAIN_KEY, Choices, by_key
 from secondhand.tasks.atari import Atari
 from secondhand.tasks.layouts import action_range, layout_of
 from secondhand.tasks.registry import failure, make
+from secondhand.tasks.simulator import Simulator
+from secondhand.tasks.spec import Function, TaskSpec
+from secondhand.tasks.staging import staged
 
 SUCCESS_KEYS = ("is_success", "success")
 ENDLESS_LIMIT = 10_000
 """An episode of a task that declares no time limit is cut off after this many steps."""
 
 _WHOLE, _PLAIN = (int, np.integer), (int, float)
-
-TaskSource = str | gymnasium.Env | Callable[..., gymnasium.Env]
-Function = str | Callable[..., Any]
-
-
-@dataclass(frozen=True)
-class TaskSpec:
-    """A task as the user gave it. Names can be stored with a run; Python objects cannot."""
-
-    task: TaskSource
-    task_arg: dict[str, Any] = field(default_factory=dict)
-    success: Function | None = None
-    """A key of `info`, or a function of (observation, info)."""
-    success_at: Literal["last", "any"] = "last"
-    reward: Function | None = None
-    """A function of (observation, action, next observation)."""
-
-    def __post_init__(self) -> None:
-        if self.success_at not in ("last", "any"):
-            raise unknown("success_at", self.success_at, ("last", "any"))
-
-    def solved(self, flags: Any) -> bool:
-        """Whether an episode with these per-step success flags counts as a success."""
-        return bool(np.any(flags) if self.success_at == "any" else flags[-1])
-
-
-def optional_spec(task: TaskSource | None, *parts: Any) -> TaskSpec | None:
-    """For commands that work without a task too."""
-    spec = TaskSpec(task or "", *parts)
-    if task is None and spec != TaskSpec(""):
-        raise InputError("--task-arg, --success, --success-at and --reward need --task.")
-    return None if task is None else spec
 
 
 class Step(NamedTuple):
@@ -67,8 +38,9 @@ class Step(NamedTuple):
 class Task:
     def __init__(self, spec: TaskSpec, render: bool = False) -> None:
         self.spec = spec
-        self.env = _build(spec, render)
-        registered = self.env.spec
+        self._built = _build(spec, render)
+        registered = self._built.spec
+        self.env, self.camera, self.randomised = staged(self._built, spec)
         self.name = registered.id if registered else type(self.env.unwrapped).__name__
         self.atari = self.env if isinstance(self.env, Atari) else None
         if self.atari and (spec.success or spec.reward):
@@ -76,6 +48,7 @@ class Task:
         self.time_limit = self.atari.time_limit if self.atari else _time_limit(self.env)
         self.control_period = _control_period(self.env)
         self.layout = layout_of(self.env.observation_space)
+        self.actor_layout = self.layout.only(spec.actor_keys or _declared_keys(self.env))
         self._states = _single_category(self.env.observation_space)
         self.action_space, self.choices = action_range(self.name, self.env.action_space)
         self.action_shape: Choices | tuple = self.choices or self.action_space.low.shape
@@ -85,14 +58,33 @@ class Task:
             self._success = import_function(spec.success)
         self._observation: dict[str, np.ndarray] = {}
         self.steps = 0
-        self._reported_success = False
+        self._reported_success = self._was_restored = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self.env is not self.spec.task:  # an environment that we were lent stays open
+        if self._built is not self.spec.task:
             self.env.close()
+        elif self.randomised:  # an environment that we were lent stays open, and as it was
+            self.randomised.undo()
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        """Ask only after a reset."""
+        return Simulator(self.env)
+
+    def restore(self, state: np.ndarray, goal: np.ndarray | None = None) -> None:
+        """Put the simulator in a saved state, from which the next step goes on."""
+        self._was_restored = True
+        try:
+            self.simulator.restore(state)
+            if goal is not None:
+                self.simulator.set_goal(goal)
+        except InputError:
+            raise
+        except Exception as error:
+            raise failure(f"Restoring {self.name}", error) from error
 
     def use_screen(self, screen: str | None) -> None:
         """Show an Atari game as a policy or a recipe expects it, from the next reset on."""
@@ -100,8 +92,12 @@ class Task:
             self.atari.screen = screen
 
     def reset(self, seed: int | None, options: dict[str, Any] | None = None) -> Step:
+        if self._was_restored:
+            self.simulator.undo()
         try:
             observation, _ = self.env.reset(seed=seed, **({"options": options} if options else {}))
+        except InputError:
+            raise
         except Exception as error:
             raise failure(f"Resetting {self.name}", error) from error
         self.steps, self._reported_success = 0, False
@@ -186,6 +182,10 @@ def _build(spec: TaskSpec, render: bool) -> gymnasium.Env:
     if not isinstance(env, gymnasium.Env):
         raise InputError(f"A task is a Gymnasium id, environment or factory, not {env!r}.")
     return env
+
+
+def _declared_keys(env: gymnasium.Env) -> Sequence[str]:
+    return (env.has_wrapper_attr("actor_keys") and env.get_wrapper_attr("actor_keys")) or ()
 
 
 def _imported(function: Function) -> Callable[..., Any]:

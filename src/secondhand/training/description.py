@@ -12,7 +12,8 @@ from typing import Any
 
 from secondhand.episodes.episode import Recording
 from secondhand.errors import InputError
-from secondhand.tasks.task import Task, TaskSpec
+from secondhand.tasks.spec import TaskSpec
+from secondhand.tasks.task import Task
 from secondhand.training.folder import RunFolder
 from secondhand.training.parts import Parts
 
