@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from secondhand.tasks.shipped import register_when_wanted as _register_tasks
 
 if TYPE_CHECKING:
+    from secondhand.api.check_state import check_state as check_state
     from secondhand.api.clicks import clicks as clicks
     from secondhand.api.clone import clone as clone
     from secondhand.api.decide import decide as decide
@@ -33,6 +34,7 @@ _HOMES = {
     "Episode": "episodes.episode",
     "InputError": "errors",
     "check_demos": "api.demos",
+    "check_state": "api.check_state",
     "clicks": "api.clicks",
     "clone": "api.clone",
     "decide": "api.decide",

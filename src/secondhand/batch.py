@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, UInt8
 
 AnyArray = Any  # NumPy's on the way in, and JAX's once inside an update
 
@@ -28,3 +28,6 @@ class Batch(NamedTuple):
     is_exemplary: Bool[AnyArray, "updates batch"]  # from a demonstration worth copying blindly
     next_action: Float[AnyArray, "updates targets batch act"] | None = None
     """For a correction: what was done at each next observation, or zeros if the window ends."""
+    frames: dict[str, UInt8[AnyArray, "updates batch history size"]] | None = None
+    next_frames: dict[str, UInt8[AnyArray, "updates targets batch history size"]] | None = None
+    """The images that replay keeps apart from the rest of an observation."""

@@ -31,6 +31,10 @@ def generator(seed: int, stream: Stream, counter: int = 0) -> np.random.Generato
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, counter)))
 
 
+def jax_key(seed: int, counter: int) -> np.ndarray:
+    return np.array([seed % 2**32, counter], np.uint32)
+
+
 def episode_seed(seed: int, stream: Stream, episode: int) -> int:
     """Below 2**31, because many tasks hand their seed on to code that takes no more."""
     return int(generator(seed, stream, episode).integers(2**31))

@@ -54,8 +54,10 @@ class Layout:
         shapes = {key: tuple(examples[key].shape) for key in sorted(examples)}
         in_bytes = {key: examples[key].dtype == np.uint8 for key in shapes if is_image(shapes[key])}
         images = {key: 255.0 if is_bytes else 1.0 for key, is_bytes in in_bytes.items()}
-        frames = tuple(key for key in images if in_bytes[key])
-        return cls(shapes, is_dict, images=images, frames=frames, **details).only(shapes)
+        is_bytes = len(images) == len(shapes) and all(in_bytes.values())
+        apart = (key for key in images if in_bytes[key] and key not in (ACHIEVED, DESIRED))
+        frames = () if is_bytes else tuple(apart)
+        return cls(shapes, is_dict, images=images, is_bytes=is_bytes, frames=frames, **details)
 
     def only(self, keys: Collection[str]) -> "Layout":
         """The layout of some keys; of all, if none is named."""
@@ -63,6 +65,11 @@ class Layout:
             if key not in self.shapes:
                 raise unknown("observation key", key, self.shapes)
         return self.without([key for key in self.shapes if keys and key not in keys])
+
+    def privileged(self, seen: "Layout") -> "Layout | None":
+        """The state: every key but the images, if one who sees only `seen` lacks any of those."""
+        state = self.without(self.images)
+        return state if state.shapes.keys() - seen.shapes.keys() else None
 
     def without(self, keys: Collection[str]) -> "Layout":
         def kept(by_key: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,7 +96,12 @@ class Layout:
             start = columns[key].stop
         return columns
 
-    @property
+    @cached_property
+    def spans(self) -> tuple[tuple[str, tuple[int, int]], ...]:
+        """`columns` in a form that can be hashed."""
+        return tuple((key, (part.start, part.stop)) for key, part in self.columns.items())
+
+    @cached_property
     def width(self) -> int:
         return sum(math.prod(shape) for shape in self.shapes.values())
 
@@ -111,6 +123,13 @@ class Layout:
         """Each key's columns."""
         return {key: rows[..., columns] for key, columns in self.columns.items()}
 
+    def narrowed(self, windows: np.ndarray, other: "Layout") -> np.ndarray:
+        """Rows of this layout, one or several side by side, as rows of some of its keys."""
+        if other.spans == self.spans:
+            return windows
+        rows = windows.reshape(*windows.shape[:-1], -1, self.width)
+        return other.flatten(self.split(rows), rows.shape[:-1]).reshape(*windows.shape[:-1], -1)
+
     def as_observed(self, arrays: Mapping[str, Any]) -> Any:
         """The inverse of `by_key`: the form in which the task itself gives an observation."""
         if not self.is_dict:
@@ -126,9 +145,9 @@ class Layout:
 
     def misfit(self, arrays: Mapping[str, np.ndarray]) -> str | None:
         """The first entry that is none of its categories, or no byte though it should be."""
-        ranges = dict.fromkeys(self.shapes, ((0, 256),)) if self.is_bytes else self.categories
-        for key, entries in ranges.items():
-            if self.is_bytes and arrays[key].dtype == np.uint8:
+        in_bytes = dict.fromkeys(self.shapes if self.is_bytes else self.frames, ((0, 256),))
+        for key, entries in (self.categories | in_bytes).items():
+            if key in in_bytes and arrays[key].dtype == np.uint8:
                 continue
             first, count = np.array(entries).T
             values = arrays[key].reshape(-1, len(first))

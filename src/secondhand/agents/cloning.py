@@ -7,16 +7,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Int
 
 from secondhand.agents.kernels import forward
 from secondhand.agents.settings import NetworkSettings
+from secondhand.agents.views import shifted
 from secondhand.nets.compiling import compiled
 from secondhand.nets.encoding import Inputs
 from secondhand.nets.inputs import Moments
 from secondhand.nets.network import Network
 from secondhand.policies.policy import Policy
-from secondhand.spaces import Choices
+from secondhand.spaces import Choices, Layout
 
 BATCH, BURST = 256, 100
 IMAGE_BATCH, IMAGE_BURST = 32, 10
@@ -26,19 +27,25 @@ LOGIT_SCALE = 20  # so that a clone's outputs are small, and DQN can start from 
 
 
 class Examples(NamedTuple):
-    rows: Float[np.ndarray, "steps width"]
+    layout: Layout
+    observations: dict[str, np.ndarray]
     windows: Int[np.ndarray, "steps history"]
     actions: np.ndarray
 
+    def rows(self, steps: np.ndarray) -> np.ndarray:
+        arrays = {key: array[steps] for key, array in self.observations.items()}
+        return self.layout.flatten(arrays, steps.shape)
+
     def seen(self, steps: np.ndarray) -> np.ndarray:
         """What the policy takes at each of `steps`."""
-        return self.rows[self.windows[steps]].reshape(*steps.shape, -1)
+        return self.rows(self.windows[steps]).reshape(*steps.shape, -1)
 
 
-def fit_inputs(policy: Policy, rows: Float[np.ndarray, "rows width"]) -> Policy:
-    moments = Moments.empty(len(policy.normaliser.mean))
-    for part in np.array_split(rows, min(rows.size // MOMENT_ENTRIES + 1, len(rows))):
-        moments = moments.including(policy.encoding.latest(part))
+def fit_inputs(policy: Policy, examples: Examples) -> Policy:
+    moments, count = Moments.empty(len(policy.normaliser.mean)), len(examples.actions)
+    parts = min(count * examples.layout.width // MOMENT_ENTRIES + 1, count)
+    for steps in np.array_split(np.arange(count), parts):
+        moments = moments.including(policy.encoding.latest(examples.rows(steps)))
     return replace(policy, normaliser=policy.encoding.normaliser(moments))
 
 
@@ -60,9 +67,13 @@ def clone(
     for its_rates in rates:
         drawn = rng.integers(len(actions), size=(burst, size))
         inputs = [policy.inputs(rows) for rows in examples.seen(drawn)]
-        batches = jax.tree.map(lambda *each: np.stack(each), *inputs), actions[drawn], its_rates
+        shifts = None
+        if networks.shift:
+            shifts = rng.integers(2 * networks.shift + 1, size=(burst, size, 2), dtype=np.int32)
+        stacked = jax.tree.map(lambda *each: np.stack(each), *inputs)
+        batches = stacked, shifts, actions[drawn], its_rates
         state = _burst(config, jax.block_until_ready(state), batches)
-    return replace(policy, **jax.tree.map(np.array, state[0])._asdict())
+    return policy.with_network(jax.tree.map(np.array, state[0]))
 
 
 @compiled
@@ -77,7 +88,8 @@ def _burst(config: tuple[NetworkSettings, bool], state: Any, batches: Any) -> An
         return jnp.mean((jnp.tanh(raw) - actions) ** 2)
 
     def update(state: Any, batch: Any) -> tuple[Any, None]:
-        (network, adam), (inputs, actions, rate) = state, batch
+        (network, adam), (inputs, shifts, actions, rate) = state, batch
+        inputs = shifted(inputs, shifts, networks.shift)
         direction, adam = optax.scale_by_adam().update(
             jax.grad(loss)(network, inputs, actions), adam
         )

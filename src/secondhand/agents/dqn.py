@@ -1,7 +1,6 @@
 """Deep Q-learning (Mnih et al. 2013 and 2015), and what has been added to it since."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -15,14 +14,13 @@ from secondhand.agents.kernels import forward
 from secondhand.agents.losses import large_margin
 from secondhand.agents.settings import DqnSettings, NetworkSettings
 from secondhand.agents.values import Progress, next_unit, unused
+from secondhand.agents.views import Encode, Eyes
 from secondhand.batch import AnyArray, Batch
 from secondhand.nets.encoding import Inputs
 from secondhand.nets.network import Network
 from secondhand.policies.policy import Policy
 
 MARGIN = 0.1  # in the unit of value
-
-Encode = Callable[[Array], Inputs]
 
 
 class State(NamedTuple):
@@ -44,7 +42,9 @@ class Dqn:
     def statistics(self) -> tuple[str, ...]:
         return ("mean_q", "td_error") + ("q_filter_pass_rate",) * self.settings.q_filter
 
-    def start(self, _: np.random.Generator, first: Policy, is_trained: bool) -> tuple[State, Any]:
+    def start(
+        self, _: np.random.Generator, first: Policy, is_trained: bool, __: Inputs
+    ) -> tuple[State, Any]:
         """The state, and the first policy's weights as `Progress` would hold them."""
 
         def with_state_value(leaf: np.ndarray) -> np.ndarray:
@@ -52,22 +52,19 @@ class Dqn:
 
         online = first.network
         if self.settings.dueling:
-            online = _with_head(online, with_state_value)
+            online = online.with_last_layer(with_state_value)
         optimiser = unused(self._optimiser, online)
         unit = np.array(is_trained, np.float32)
         return State(online, online, optimiser, np.zeros((), np.int32), unit), first.network
 
-    def with_weights(self, policy: Policy, weights: Network) -> Policy:
-        return replace(policy, encoders=weights.encoders, layers=weights.layers)
-
-    def values(self, _: State, policy: Policy, rows: np.ndarray) -> np.ndarray:
+    def values(self, _: State, policy: Policy, rows: np.ndarray, __: Inputs) -> np.ndarray:
         return policy.outputs(rows).max(axis=-1)
 
     def learn(
         self,
         state: State,
         batch: Batch,
-        encode: Encode,
+        eyes: Eyes,
         reward_range: Float[Array, "2"],
         _: Array,
         hold_actor: bool,
@@ -77,7 +74,7 @@ class Dqn:
         value_range = reward_range / (unit * (1 - self.discount))
 
         def one(state: State, rows: Batch) -> tuple[State, Any]:
-            state, q, error, passed = self._update(state, rows, encode, value_range)
+            state, q, error, passed = self._update(state, rows, eyes.actor, value_range)
             priority = (error**2 if self.settings.squared_priority else abs(error)).sum(0)
             return state, (priority, q.mean() * unit, abs(error).mean() * unit, passed)
 
@@ -85,7 +82,7 @@ class Dqn:
         state, (errors, *series) = jax.lax.scan(one, state, batch)
         statistics = dict(zip(self.statistics, map(jnp.mean, series), strict=False))
         acting = state.target if self.settings.average_policy else state.online
-        acting = _with_head(self._folded(acting), lambda leaf: leaf * unit)
+        acting = self._folded(acting).with_last_layer(lambda leaf: leaf * unit)
         return state, Progress(acting, errors, statistics)
 
     def q(self, network: Network, inputs: Inputs) -> Float[Array, "batch choices"]:
@@ -95,7 +92,7 @@ class Dqn:
         self, state: State, batch: Batch, encode: Encode, value_range: Float[Array, "2"]
     ) -> tuple[State, Float[Array, " batch"], Float[Array, "targets batch"], Float[Array, ""]]:
         settings = self.settings
-        later = encode(jnp.concatenate(batch.next_observation))
+        later = encode(*jax.tree.map(jnp.concatenate, (batch.next_observation, batch.next_frames)))
         next_q = self.q(state.target if settings.has_target else state.online, later)
         preferred = (self.q(state.online, later) if settings.double else next_q).argmax(axis=-1)
         if settings.clip_targets:
@@ -104,7 +101,7 @@ class Dqn:
         target = q_targets.targets(
             settings, batch, next_q.reshape(*ahead, -1), preferred.reshape(ahead)
         )
-        inputs = encode(batch.observation)
+        inputs = encode(batch.observation, batch.frames)
 
         def loss(online: Network) -> tuple[Array, tuple[Array, Array, Array]]:
             q = self.q(online, inputs)
@@ -148,13 +145,13 @@ class Dqn:
         def fold(leaf: Array) -> Array:
             return leaf[..., :1] + leaf[..., 1:] - leaf[..., 1:].mean(axis=-1, keepdims=True)
 
-        return _with_head(network, fold) if self.settings.dueling else network
+        return network.with_last_layer(fold) if self.settings.dueling else network
 
     def _rescaled(self, state: State, reward_range: Float[Array, "2"]) -> tuple[State, Array]:
         if not self.settings.scale_values:
             return state, jnp.ones(())
         unit, ratio = next_unit(state.value_unit, reward_range, self.discount)
-        online, target = (_with_head(net, lambda leaf: leaf * ratio) for net in state[:2])
+        online, target = (net.with_last_layer(lambda leaf: leaf * ratio) for net in state[:2])
         state = state._replace(online=online, target=target, value_unit=unit)
         return state, jnp.where(unit > 0, unit, 1)
 
@@ -177,8 +174,3 @@ class Dqn:
     def _rate(self, updates: Any) -> Any:
         halved = self.settings.rate_halves_at or np.inf
         return self.settings.learning_rate * (1 + 3 * (updates / halved)) ** -0.5
-
-
-def _with_head(network: Network, change: Callable[[Any], Any]) -> Network:
-    *hidden, head = network.layers
-    return network._replace(layers=(*hidden, jax.tree.map(change, head)))

@@ -1,27 +1,26 @@
 """Either learner as the training loop uses it: raw rows in, policies out."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from secondhand.agents import kernels
 from secondhand.agents.actor_critic import ActorCritic
 from secondhand.agents.dqn import Dqn
-from secondhand.agents.settings import CONVOLUTIONS, DqnSettings, NetworkSettings, ValueSettings
-from secondhand.agents.values import Progress
+from secondhand.agents.settings import DqnSettings, NetworkSettings, ValueSettings
+from secondhand.agents.values import Progress, starting_moments
+from secondhand.agents.views import Eyes, View
 from secondhand.batch import Batch
-from secondhand.nets import conv, mlp
 from secondhand.nets.compiling import compiled
 from secondhand.nets.encoding import Encoding
 from secondhand.nets.inputs import Moments, Normaliser
 from secondhand.policies.interface import Interface
 from secondhand.policies.policy import Policy
-from secondhand.spaces import Choices
+from secondhand.spaces import Choices, Layout
 
-# How many rows a trained first policy's input statistics count for. Many, because they are those
-# of the states that matter, and early flailing would stretch them until centimetres vanish.
-STARTER_ROWS = 5_000_000
 PROBES = 128
 
 Agent = ActorCritic | Dqn
@@ -36,22 +35,12 @@ def untrained_policy(
     networks: NetworkSettings, interface: Interface, rng: np.random.Generator
 ) -> Policy:
     encoding = Encoding.of(interface.layout, interface.history, networks.goal_offset)
-    normaliser = encoding.normaliser()
-    inputs = encoding(np.zeros(encoding.history * encoding.width, np.float32), normaliser)
-    stack = CONVOLUTIONS[networks.convolutions]
-    encoders = [conv.init(rng, image.raw.shape, stack) for image in inputs.images]
-    width = len(inputs.vector) + sum(outputs for _, outputs in encoders)
     actions = interface.bounds
     outputs = actions.count if isinstance(actions, Choices) else actions.size
-    output_scale = 0.1 if networks.layer_norm else 1.0  # normalised layers are not small at first
-    return Policy(
-        interface,
-        normaliser,
-        mlp.init(rng, [width, *networks.hidden, outputs], output_scale),
-        networks.layer_norm,
-        networks.goal_offset,
-        tuple(encoder for encoder, _ in encoders),
-    )
+    scale = 0.1 if networks.layer_norm else 1.0  # normalised layers are not small at first
+    encoders, layers, _ = kernels.untrained(networks, encoding.example(), outputs, scale, rng)
+    shape = networks.layer_norm, networks.goal_offset
+    return Policy(interface, encoding.normaliser(), layers, *shape, encoders)
 
 
 class LearnerState(NamedTuple):
@@ -61,72 +50,90 @@ class LearnerState(NamedTuple):
     """Of the latest burst, which may still be running."""
     probes: np.ndarray | None
     """For DQN, rows of the first burst: their mean value is a smoother sign than the score."""
+    critic_moments: Moments | None
+    """If the critics see other keys than the actor."""
 
 
 @dataclass(frozen=True)
 class Learner:
     agent: Any
     first: Policy
-    seed: int
+    observed: Layout
+    """All that the task shows."""
+    known: Layout
+    """What the critics see of that."""
 
     def init(self, rng: np.random.Generator, first_is_trained: bool) -> LearnerState:
-        mean, scale, _ = self.first.normaliser
-        rows = STARTER_ROWS if self.first.normaliser.is_fitted else 0
-        moments = Moments(*(np.asarray(part, np.float64) for part in (rows, mean, scale**2)))
+        actor, critic = self._views
         statistics = dict.fromkeys(self.agent.statistics, np.array(np.nan, np.float32))
-        networks, acting = self.agent.start(rng, self.first, first_is_trained)
-        progress = Progress(acting, np.zeros((0, 0), np.float32), statistics)
-        probes = np.zeros(0) if isinstance(self.agent, Dqn) else None
-        return LearnerState(networks, moments, progress, probes)
+        example = critic.encoding.example()
+        networks, acting = self.agent.start(rng, self.first, first_is_trained, example)
+        return LearnerState(
+            networks,
+            starting_moments(self.first.normaliser),
+            Progress(acting, np.zeros((0, 0), np.float32), statistics),
+            np.zeros(0) if isinstance(self.agent, Dqn) else None,
+            None if critic == actor else starting_moments(critic.encoding.normaliser()),
+        )
 
     def update(
         self,
         state: LearnerState,
         batch: Batch,
         reward_range: np.ndarray,
-        counter: int,
+        key: np.ndarray,
         hold_actor: bool = False,
     ) -> LearnerState:
         """Start a burst of updates and return at once. `state.networks` is used up."""
-        moments, probes, encoding = state.moments, state.probes, self.first.encoding
+        (actor, critic), observed = self._views, (batch.observation, batch.frames)
         if self.agent.networks.normalise_inputs and not hold_actor:
-            # From sampled rows, so that the statistics see relabelled goals too.
-            moments = moments.including(encoding.latest(batch.observation[0]))
-        if probes is not None and not probes.size:
-            probes = np.concatenate(batch.observation[:PROBES])[:PROBES].copy()
-        key = np.array([self.seed % 2**32, counter], np.uint32)
-        networks, progress = _burst(
-            (self.agent, encoding, hold_actor),
-            state.networks,
-            batch,
-            encoding.normaliser(moments),
-            reward_range,
-            key,
-        )
-        return LearnerState(networks, moments, progress, probes)
+            state = state._replace(moments=actor.including(state.moments, *observed))
+        if self.agent.networks.normalise_inputs and state.critic_moments:
+            state = state._replace(critic_moments=critic.including(state.critic_moments, *observed))
+        if state.probes is not None and not state.probes.size:
+            opening = jax.tree.map(lambda each: np.concatenate(each[:PROBES])[:PROBES], observed)
+            state = state._replace(probes=actor.rows(*opening).copy())
+        config, normalisers = (self.agent, self._views, hold_actor), self._normalisers(state)
+        networks, progress = _burst(config, state.networks, batch, normalisers, reward_range, key)
+        return state._replace(networks=networks, progress=progress)
 
     def policy(self, state: LearnerState) -> Policy:
         """Waits for the state's burst to finish."""
         policy = replace(self.first, normaliser=self.first.encoding.normaliser(state.moments))
-        return self.agent.with_weights(policy, jax.tree.map(np.array, state.progress.actor))
+        return policy.with_network(jax.tree.map(np.array, state.progress.actor))
 
     def values(self, state: LearnerState, rows: np.ndarray) -> np.ndarray:
         """The return that the learner expects of its policy, in the rewards that it learns from."""
-        return self.agent.values(state.networks, self.policy(state), rows)
+        narrowed, critic = self.observed.narrowed, self._views[1]
+        known = critic.encoding(narrowed(rows, self.known), self._normalisers(state)[1])
+        seen = narrowed(rows, self.first.interface.layout)
+        return self.agent.values(state.networks, self.policy(state), seen, known)
 
     def statistics(self, state: LearnerState) -> dict[str, float]:
         statistics = {name: float(value) for name, value in state.progress.statistics.items()}
         if state.probes is not None:
-            statistics["mean_max_q"] = float(self.values(state, state.probes).mean())
+            statistics["mean_max_q"] = float(self.policy(state).outputs(state.probes).max(1).mean())
         return statistics
+
+    @cached_property
+    def _views(self) -> tuple[View, View]:
+        """The actor's, and the critics'."""
+        known = Encoding.of(self.known, self.first.interface.history, self.first.goal_offset)
+        return View.of(self.first.encoding, self.observed), View.of(known, self.observed)
+
+    def _normalisers(self, state: LearnerState) -> tuple[Normaliser, Normaliser]:
+        seen = self.first.encoding.normaliser(state.moments)
+        if state.critic_moments is None:
+            return seen, seen
+        return seen, self._views[1].encoding.normaliser(state.critic_moments)
 
 
 @compiled
 def _burst(
-    config: Any, state: Any, batch: Batch, normaliser: Normaliser, reward_range: Any, key: Any
+    config: Any, state: Any, batch: Batch, normalisers: Any, reward_range: Any, key: Any
 ) -> tuple[Any, Progress]:
-    agent, encoding, hold_actor = config
+    agent, (actor, critic), hold_actor = config
+    see = actor.encoder(normalisers[0])
+    eyes = Eyes(see, see if critic == actor else critic.encoder(normalisers[1]))
     key = jax.random.wrap_key_data(key, impl="threefry2x32")
-    return agent.learn(
-        state, batch, lambda rows: encoding(rows, normaliser), reward_range, key, hold_actor
-    )
+    return agent.learn(state, batch, eyes, reward_range, key, hold_actor)

@@ -6,6 +6,8 @@ import optax
 from jaxtyping import Array, Bool, Float, PyTree
 
 LEAST_CHANGE = 0.02  # in standardised inputs; a goal never changes at all
+FINE_ERROR = 0.2
+SATURATION = 1e-3
 SMOOTHING_CLIP = 2.5  # standard deviations: TD3's 0.5 for its 0.2
 
 
@@ -34,7 +36,24 @@ def dynamics(
     """Predicting change teaches what actions do, and what touches what, before any reward comes."""
     change = next_inputs - inputs
     change /= jnp.sqrt(jnp.mean(change**2, axis=0)) + LEAST_CHANGE
-    return optax.huber_loss(predicted - change).mean()
+    return optax.huber_loss(predicted - change).sum() / max(predicted.size, 1)
+
+
+def state_prediction(
+    predicted: Float[Array, "batch width"] | None, state: Float[Array, "batch width"]
+) -> Float[Array, ""] | float:
+    """The bottleneck of Pinto et al. (2017), and the auxiliary outputs of Matas et al. (2018)."""
+    return 0.0 if predicted is None else _robust(predicted - state)
+
+
+def imitation(error: Float[Array, "batch act"], raw: Float[Array, "batch act"]) -> Float[Array, ""]:
+    """`raw` is the action before its tanh, which would stop learning if it grew."""
+    return _robust(error) + SATURATION * jnp.mean(raw**2)
+
+
+def _robust(error: Array) -> Float[Array, ""]:
+    """Nearly the mean size, so that what a picture cannot show does not drown what it can."""
+    return optax.huber_loss(error, delta=FINE_ERROR).mean() / FINE_ERROR
 
 
 def inertia(

@@ -22,6 +22,9 @@ class NetworkSettings(Settings):
     convolutions: Literal["small", "large"] = setting(
         "small", "Those of the 2013 or of the 2015 DQN", needs="images"
     )
+    shift: int = setting(
+        0, "Most pixels that an image is moved by at random", high=16, needs="images continuous"
+    )
     precision: Literal["float32", "bfloat16"] = setting(
         "float32", "Of the products between hidden layers while learning; sums stay float32"
     )
@@ -65,10 +68,31 @@ class ActorCriticSettings(ValueSettings):
     action_penalty: float = setting(0.0, "Weight of the mean squared action in the actor's loss")
     saturation_penalty: float = setting(0.0, "The same, on actions before their tanh")
     dynamics_weight: float = setting(0.0, "Weight of the critics predicting how inputs change")
+    symmetric: bool = setting(
+        False, "Show the critics only what the actor sees", needs="privileged"
+    )
+    state_weight: float = setting(
+        0.0, "Weight of the policy's first hidden layer predicting the state", needs="asymmetric"
+    )
     inertia: float = setting(0.0, "Weight of staying near the agent's own replayed actions")
     action_gradient_priority: float = setting(
         0.0, "Weight of ‖∂Q/∂a‖² in a priority", needs="priorities"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PupilSettings(Settings):
+    teacher: bool = setting(
+        False, "Let the actor see the state, and the policy learn to copy it", needs="asymmetric"
+    )
+    pupil_share: float = setting(
+        0.5, "Share of episodes that the policy plays, not its teacher", high=1, needs="teacher"
+    )
+    pupil_updates: float = setting(
+        0.5, "The policy's updates for each step", low=1e-3, high=100, needs="teacher"
+    )
+    pupil_batch: int = setting(64, "Rows in each of those", low=1, high=4096, needs="teacher")
+    pupil_rate: float = setting(1e-3, "Adam's step size for those", needs="teacher")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,11 @@ import optax
 from jaxtyping import Array, Float
 
 from secondhand.batch import AnyArray
+from secondhand.nets.inputs import Moments, Normaliser
+
+# How many rows a trained first policy's input statistics count for. Many, because they are those
+# of the states that matter, and early flailing would stretch them until centimetres vanish.
+STARTER_ROWS = 5_000_000
 
 
 class Progress(NamedTuple):
@@ -30,6 +35,11 @@ def next_unit(
     new = jnp.abs(reward_range).max() / np.sqrt(1 - discount).item()
     new = jnp.where(new > 0, new, unit)
     return new, jnp.where(unit > 0, unit / new, 1)
+
+
+def starting_moments(normaliser: Normaliser) -> Moments:
+    parts = STARTER_ROWS * normaliser.is_fitted, normaliser.mean, normaliser.scale**2
+    return Moments(*(np.asarray(part, np.float64) for part in parts))
 
 
 def unused(optimiser: optax.GradientTransformation, parameters: Any) -> Any:

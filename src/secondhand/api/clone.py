@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from secondhand.demos import gather
 from secondhand.settings import Assignments, assignments, whole_number
-from secondhand.tasks.spec import Function, Names, TaskSource, optional_spec
+from secondhand.tasks.spec import Function, Names, TaskSource, names, optional_spec
 from secondhand.tasks.task import Task
 from secondhand.training import imitation, preparation
 from secondhand.training.description import describe_run
@@ -64,7 +64,9 @@ def clone(
         if built:
             interface = preparation.task_interface(built, recipe, shown.episodes)
         else:
-            interface = imitation.recorded_interface(shown.episodes, read[0].control_period)
+            interface = imitation.recorded_interface(
+                shown.episodes, read[0].control_period, names(actor_keys)
+            )
             recipe = preparation.recipe_without_task(assignments(set), interface)
             interface = preparation.as_set(interface, recipe)
 

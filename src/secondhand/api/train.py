@@ -90,8 +90,13 @@ def _network_start(task: Task, asked: Asked) -> Beginning:
     has_demos = asked.demos is not None
     recipe = preparation.settle_recipe(asked.recipe, asked.changes, task, has_demos, earlier)
     read, shown = asked.demonstrations(task, recipe.start.trust_demo_rewards)
+    shown = (
+        preparation.restorable(shown, task)
+        if recipe.demo_starts.demo_starts
+        else shown.without_states()
+    )
     interface = preparation.task_interface(task, recipe, shown.episodes)
-    refuse_unless_room(recipe.replay.capacity, interface.layout, interface.bounds, steps)
+    refuse_unless_room(recipe.replay.capacity, task.layout, interface.bounds, steps)
 
     cloned = imitation.cloned_policy(recipe, interface, shown, seed) if read else None
     if earlier:
@@ -104,7 +109,8 @@ def _network_start(task: Task, asked: Asked) -> Beginning:
     if steps <= (idle := max(recipe.schedule.warmup_steps, recipe.schedule.hold_steps)):
         logger.warning("The policy starts to learn only after step %s.", f"{idle:,}")
     preparation.rehearse(task, first)
-    return Beginning(recipe, steps, first, read, cloned, shown)
+    teacher = preparation.first_teacher(recipe, interface, task, shown, seed)
+    return Beginning(recipe, steps, first, read, cloned, shown, teacher)
 
 
 def resume(

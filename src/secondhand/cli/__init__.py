@@ -20,6 +20,7 @@ COMMANDS = {
     "report": ("training", "Write one HTML page about runs"),
     "demos record": ("demos", "Record demonstrations as a Minari dataset"),
     "demos check": ("demos", "Summarise demonstrations and name their problems"),
+    "check state": ("demos", "Test that a task's simulator restores exactly"),
     "estimate": ("logs", "Tell from a log what another policy would earn"),
     "improve": ("logs", "Learn a better policy or ranker from a log"),
     "decide": ("logs", "Apply a policy that improve saved to new rows"),

@@ -1,4 +1,4 @@
-"""The commands that record and check demonstrations."""
+"""The commands that record and check demonstrations, and the states in them."""
 
 from typing import Annotated, Any
 
@@ -66,6 +66,20 @@ def demos_check(
     lines += [f"{'Must fix' if one.fatal else 'Note'}: {one.message}" for one in result.problems]
     lines += [] if result.problems else ["No problems found."]
     return Reply(result, lines + [f"Plot: {result.plot}"] * bool(plot))
+
+
+def check_state(
+    task: flags.Task,
+    demos: flags.DemosFlag = (),
+    demo_map: flags.DemoMap = (),
+    task_arg: flags.TaskArg = (),
+) -> Reply:
+    """Test that a task goes on from a restored state exactly as it did from the saved one.
+
+    It plays random actions, and then any demonstrations, which are likelier to make contact.
+    """
+    result = secondhand.check_state(task, demos or None, demo_map=demo_map, task_arg=task_arg)
+    return Reply(result, [result.problem or f"Its {result.state_size:,} numbers restore exactly."])
 
 
 def _tally(result: Any) -> str:

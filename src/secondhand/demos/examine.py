@@ -1,11 +1,13 @@
 """Every check on a recording, in order. `demos check` reports the outcome; training acts on it."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from secondhand.demos import contents, fitting, replaying, rewards
+from secondhand.demos.pictures import pictured
 from secondhand.demos.problems import Problem, found
 from secondhand.demos.rollout import as_episode, replay
 from secondhand.episodes.episode import Episode, Recording, Start
@@ -31,6 +33,23 @@ def examine(
     trust_rewards: bool = False,
 ) -> Examination:
     """Stops at the first kind of problem that makes later checks meaningless."""
+    if task and task.camera:
+        try:
+            recording = replace(recording, episodes=pictured(recording.episodes, task))
+        except InputError as error:
+            message = f"The camera's pictures cannot be drawn. {error}"
+            return Examination(recording.episodes, [Problem("pictures", message, fatal=True)])
+    with task.plain_physics() if task else nullcontext():
+        return _examine(recording, task, for_training, need_rewards, trust_rewards)
+
+
+def _examine(
+    recording: Recording,
+    task: Task | None,
+    for_training: bool,
+    need_rewards: bool,
+    trust_rewards: bool,
+) -> Examination:
     episodes = recording.episodes
     misshapen = fitting.wrong_shapes(episodes, task) if task else contents.uneven_shapes(episodes)
     if problems := [*misshapen] or [*contents.non_finite(episodes)]:

@@ -11,7 +11,7 @@ from secondhand.demos.contents import columns
 from secondhand.demos.problems import Problem, found
 from secondhand.episodes.episode import Episode
 from secondhand.seeds import Stream, episode_seed
-from secondhand.spaces import Choices
+from secondhand.spaces import Choices, Layout
 from secondhand.tasks.task import Task
 
 MAP_HINT = "--demo-map selects, orders and renames keys and columns."
@@ -19,8 +19,11 @@ UNIT_RATIO = 25  # below degrees to radians, and above anything that chance give
 RESETS = 8
 
 
-def wrong_shapes(episodes: Sequence[Episode], task: Task) -> Iterator[Problem]:
-    wanted = {repr(key): math.prod(shape) for key, shape in task.layout.shapes.items()}
+def wrong_shapes(
+    episodes: Sequence[Episode], task: Task, layout: Layout | None = None
+) -> Iterator[Problem]:
+    """Against the task's layout, unless another is given."""
+    wanted = {repr(key): math.prod(shape) for key, shape in (layout or task.layout).shapes.items()}
     wanted["action"] = task.action_space.low.size
     for index, episode in enumerate(episodes):
         given = {name: array.shape[1] for name, array in columns(episode).items()}
@@ -85,7 +88,7 @@ def observations_in_other_units(episodes: Sequence[Episode], task: Task) -> Iter
     starts = [task.reset(episode_seed(0, Stream.PROBES, index)) for index in range(RESETS)]
     layout = task.layout
     for key in layout.shapes:
-        if key in layout.categories or (key in layout.images and layout.is_bytes):
+        if key in layout.categories or key in layout.frames or layout.is_bytes:
             continue
         ours = _magnitude([episode.observations[key][0] for episode in episodes])
         theirs = _magnitude([start.observation[key] for start in starts])

@@ -31,6 +31,9 @@ class Demonstrations:
     def episodes(self) -> list[Episode]:
         return self.exemplary + self.others
 
+    def without_states(self) -> "Demonstrations":
+        return replace(self, exemplary=[replace(one, states=None) for one in self.exemplary])
+
 
 def recordings(demos: Any, demo_map: Any, task: Task | None, seed: int) -> list[Recording]:
     """`demos` is one source or a list of them; a list of episodes is one source."""

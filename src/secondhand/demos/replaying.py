@@ -126,7 +126,7 @@ def _openings(episodes: Sequence[Episode], task: Task) -> tuple[np.ndarray, np.n
     points, rewards, numbers = [], [], []
     for number, episode in enumerate(episodes):
         assert episode.rewards is not None
-        rows = task.layout.flatten(
+        rows = task.layout.without(task.layout.frames).flatten(
             episode.observations, (len(episode) + episode.has_last_observation,)
         )
         steps = min(len(rows) - 1, OPENING_STEPS)

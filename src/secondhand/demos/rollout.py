@@ -31,7 +31,7 @@ def policy_actor(task: Task, policy: Trained, start: Start) -> Actor:
     memory, rng = Memory(interface.history), generator(start.seed or 0, Stream.EXPLORATION)
 
     def act(step: Step) -> np.ndarray:
-        window = memory(step.row)
+        window = memory(task.layout.narrowed(step.row, interface.layout))
         if task.choices and interface.test_epsilon and rng.random() < interface.test_epsilon:
             return task.choices.to_task(rng.integers(task.choices.count))
         return policy.act(window)

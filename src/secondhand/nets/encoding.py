@@ -1,6 +1,7 @@
 """Which columns of an observation are numbers, categories and pixels, and how each is fed in."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -38,6 +39,7 @@ class Category(NamedTuple):
 class Encoding:
     """It takes rows of `history` observations side by side, oldest first, in NumPy or JAX."""
 
+    keys: tuple[tuple[str, Span], ...]
     width: int
     history: int
     goal: tuple[Span, ...]
@@ -49,9 +51,8 @@ class Encoding:
     @classmethod
     def of(cls, layout: Layout, history: int, goal_offset: bool) -> "Encoding":
         numbers, categories, images = [], [], []
-        for key, columns in layout.columns.items():
+        for key, span in layout.spans:
             ranges = layout.categories.get(key, ())
-            span = columns.start, columns.stop
             if key in layout.images:
                 images.append(Image(span, _image_shape(layout.shapes[key]), layout.images[key]))
             elif 0 < sum(count for _, count in ranges) <= MOST_CATEGORIES:
@@ -60,7 +61,8 @@ class Encoding:
                 numbers.append(span)
         goal = tuple((part.start, part.stop) for part in layout.goal_columns or () if goal_offset)
         numbers += [(layout.width, layout.width + stop - start) for start, stop in goal[:1]]
-        return cls(layout.width, history, goal, (*numbers,), (*categories,), (*images,))
+        parts = (*numbers,), (*categories,), (*images,)
+        return cls(layout.spans, layout.width, history, goal, *parts)
 
     @cached_property
     def goal_columns(self) -> GoalColumns:
@@ -83,12 +85,27 @@ class Encoding:
     def __call__(self, rows: Any, normaliser: Normaliser) -> Inputs:
         if self.history == 1 and not (self.categories or self.images):
             return Inputs(normaliser(features(rows, self.goal_columns)))
-        xp, batch = rows.__array_namespace__(), rows.shape[:-1]
-        frames = features(rows.reshape(*batch, self.history, self.width), self.goal_columns)
+        windows = rows.reshape(*rows.shape[:-1], self.history, self.width)
+        return self.by_key({key: windows[..., slice(*span)] for key, span in self.keys}, normaliser)
+
+    def example(self) -> Inputs:
+        return self(np.zeros(self.history * self.width, np.float32), self.normaliser())
+
+    def by_key(self, arrays: Mapping[str, Any], normaliser: Normaliser) -> Inputs:
+        """Each array ends in history × columns. Keys that it does not know go unread."""
+
+        def columns(start: int, stop: int) -> Any:
+            for key, (first, end) in self.keys:
+                if first <= start and stop <= end:
+                    return arrays[key][..., start - first : stop - first]
+            return columns(*self.goal[1]) - columns(*self.goal[0])
+
+        some = arrays[self.keys[0][0]]
+        xp, batch = some.__array_namespace__(), some.shape[:-2]
         parts = [xp.zeros((*batch, self.history, 0), dtype=xp.float32)]
-        parts += [normaliser.part(*span)(frames[..., slice(*span)]) for span in self.numbers]
+        parts += [normaliser.part(*span)(columns(*span)) for span in self.numbers]
         parts += [
-            (frames[..., column, None] == xp.arange(first, first + count)).astype(xp.float32)
+            (columns(column, column + 1) == xp.arange(first, first + count)).astype(xp.float32)
             for column, first, count in self.categories
         ]
         vector = xp.concat(parts, axis=-1)
@@ -99,7 +116,7 @@ class Encoding:
                 xp.tile(each, (self.history,)).reshape(1, *stacked)
                 for each in normaliser.part(*span)[:2]
             )
-            images.append(Pixels(frames[..., slice(*span)].reshape(*batch, *stacked), mean, scale))
+            images.append(Pixels(columns(*span).reshape(*batch, *stacked), mean, scale))
         return Inputs(vector.reshape(*batch, self.history * vector.shape[-1]), tuple(images))
 
 

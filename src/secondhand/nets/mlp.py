@@ -33,12 +33,24 @@ def init(rng: np.random.Generator, sizes: Sequence[int], output_scale: float = 1
 def forward(
     layers: Mlp, x: Any, layer_norm: bool, wide_product: Callable[..., Any] = operator.matmul
 ) -> Any:
-    """`wide_product` multiplies between hidden layers, where nearly all the arithmetic is."""
+    return linear(layers[-1], hidden(layers, x, layer_norm, wide_product)[-1])
+
+
+def hidden(layers: Mlp, x: Any, layer_norm: bool, wide_product: Callable[..., Any]) -> list[Any]:
+    """The inputs, and then each hidden layer's outputs.
+
+    `wide_product` multiplies between hidden layers, where nearly all the arithmetic is.
+    """
+    outputs = [x]
     for index, (weight, bias) in enumerate(layers[:-1]):
         x = (wide_product(x, weight) if index or len(weight) > WIDE else x @ weight) + bias
-        x = _standardised(x) if layer_norm else x
-        x = relu(x)
-    return x @ layers[-1].weight + layers[-1].bias
+        x = relu(_standardised(x) if layer_norm else x)
+        outputs.append(x)
+    return outputs
+
+
+def linear(layer: Dense, x: Any) -> Any:
+    return x @ layer.weight + layer.bias
 
 
 def relu(x: Any) -> Any:

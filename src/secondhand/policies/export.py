@@ -65,7 +65,7 @@ def export(policy: Policy, path: Path) -> float:
 
 
 def _dtype(interface: Interface, key: str) -> type:
-    if interface.layout.is_bytes:
+    if interface.layout.is_bytes or key in interface.layout.frames:
         return np.uint8
     return np.int64 if key in interface.layout.categories else np.float32
 
@@ -80,6 +80,8 @@ def _probes(policy: Policy) -> np.ndarray:
     for key, ranges in layout.categories.items():
         first, count = np.array(ranges).T
         rows[..., layout.columns[key]] = first + rng.integers(count, size=(*size, len(count)))
+    for key in layout.frames:
+        rows[..., layout.columns[key]] = rows[..., layout.columns[key]].clip(0, 255).round()
     return rows.clip(0, 255).astype(np.uint8) if layout.is_bytes else rows
 
 

@@ -38,7 +38,7 @@ class Interface:
 
     def refuse_unless_fits(self, task: str, layout: Layout, actions: Choices | tuple) -> None:
         """`actions` is the task's choices, or the shape of its continuous actions."""
-        observes_alike = [*self.layout.shapes.items()] == [*layout.shapes.items()] and all(
+        observes_alike = self.layout.shapes.items() <= layout.shapes.items() and all(
             layout.categories.get(key) == ranges for key, ranges in self.layout.categories.items()
         )
         if not observes_alike or self._acts_in != actions:

@@ -1,7 +1,7 @@
 """A trained policy: raw observations in, actions in the task's units out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from secondhand.files.stored import Arrays, Format
 from secondhand.nets import conv, mlp, network
 from secondhand.nets.encoding import Encoding, Inputs
 from secondhand.nets.inputs import Normaliser
+from secondhand.nets.network import Network
 from secondhand.policies.interface import Interface
 from secondhand.policies.memory import Memory
 from secondhand.spaces import Choices
@@ -72,8 +73,11 @@ class Policy:
         return Encoding.of(self.interface.layout, self.interface.history, self.goal_offset)
 
     @cached_property
-    def network(self) -> network.Network:
-        return network.Network(self.encoders, self.layers)
+    def network(self) -> Network:
+        return Network(self.encoders, self.layers)
+
+    def with_network(self, weights: Network) -> "Policy":
+        return replace(self, encoders=weights.encoders, layers=weights.layers)
 
     @property
     def hidden(self) -> tuple[int, ...]:

@@ -32,6 +32,9 @@ class Hindsight:
             self.ending_reward = min(self.ending_reward, reward)
         return Ending.GOAL if success else Ending.TASK
 
+    def achieved_at(self, store: Store, slots: np.ndarray) -> GoalRows:
+        return store.observation[:, self.achieved][slots]
+
     def favour_movement(
         self, store: Store, slots: np.ndarray, share: float, rng: np.random.Generator
     ) -> None:
@@ -52,7 +55,7 @@ class Hindsight:
     def relabel(self, store: Store, steps: Window, rows: np.ndarray, goal: GoalRows) -> None:
         """Rewrite the rewards and endings of the windows `rows` as they would be under `goal`."""
         n = len(steps.reward)
-        achieved = store.observation[:, self.achieved][steps.next_slots[:, rows].ravel()]
+        achieved = self.achieved_at(store, steps.next_slots[:, rows].ravel())
         desired = np.tile(goal, (n, 1))
         reward = self.goals.reward(achieved, desired)
         if self.goals.terminated:

@@ -1,6 +1,7 @@
 """Demonstrations and the agent's own steps in, batches out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,9 @@ from jaxtyping import Float, Int
 
 from secondhand.batch import Batch
 from secondhand.episodes.episode import Episode
-from secondhand.files.stored import Arrays
+from secondhand.files.stored import Arrays, nested
 from secondhand.replay import windows
+from secondhand.replay.frames import Frames
 from secondhand.replay.hindsight import Hindsight, goal_rows
 from secondhand.replay.settings import ReplaySettings
 from secondhand.replay.store import Ending, Store
@@ -28,12 +30,20 @@ class Drawn(NamedTuple):
     ids: Int[np.ndarray, "updates batch"]
 
 
+class Swap(NamedTuple):
+    rows: Int[np.ndarray, " swapped"]
+    sources: Int[np.ndarray, " swapped"]
+    """The slots whose achieved goals those rows are given."""
+
+
 class Reading(NamedTuple):
     """How the learner wants its rows, and in how many streams they arrive."""
 
     history: int = 1
     single_steps: bool = False
     games: int = 1
+    keys: tuple[str, ...] = ()
+    """Those that the policy sees. Other frames are not kept."""
 
 
 def action_width(actions: Actions) -> int:
@@ -56,13 +66,15 @@ class Replay:
         self._exemplary_slots = sum(len(episode) + 1 for episode in exemplary)
         self._demo_slots = self._exemplary_slots + sum(len(episode) + 1 for episode in other_demos)
         sizes = [self._demo_slots] + [settings.capacity // reading.games] * reading.games
-        self.store = Store(sizes, layout.width, action_width(bounds), layout.dtype)
+        self._layout, self._stored = layout, layout.without(layout.frames)
+        frames = Frames(layout, reading.keys, sum(sizes)) if layout.frames else None
+        self.store = Store(sizes, self._stored.width, action_width(bounds), layout.dtype, frames)
         self.reward_range = np.zeros(2, np.float32)
         """Steady rewards whose values bound those of all that was stored or relabelled so far."""
         self._hindsight = None
         if settings.relabel:
-            assert goals and layout.goal_columns
-            self._hindsight = Hindsight(goals, *layout.goal_columns)
+            assert goals and self._stored.goal_columns
+            self._hindsight = Hindsight(goals, *self._stored.goal_columns)
         self._priorities = None
         if settings.priorities:
             from secondhand.replay.priorities import Priorities  # numba is slow to import
@@ -70,11 +82,12 @@ class Replay:
             self._priorities = Priorities(settings, len(self.store.reward), self._demo_slots)
         self._admitted = np.zeros_like(self.store.written)
         for episode in [*exemplary, *other_demos]:
-            self._add_demonstration(episode, layout, bounds)
+            self._add_demonstration(episode, bounds)
         self.store.mark_episodes(DEMOS)
 
     def begin(self, observation: np.ndarray, game: int = 0) -> None:
-        self.store.begin(OWN + game, observation)
+        slot = self.store.begin(OWN + game, self._layout.narrowed(observation, self._stored))
+        self._keep_frames(slot, observation)
 
     def add(
         self,
@@ -86,52 +99,46 @@ class Replay:
         game: int = 0,
         lost_life: bool = False,
     ) -> None:
-        ending = self._ending(observation, reward, success) if terminated else Ending.NONE
+        row = self._layout.narrowed(observation, self._stored)
+        ending = self._ending(row, reward, success) if terminated else Ending.NONE
         if lost_life and self.settings.life_ends_value:
             ending = Ending.TASK
-        self.store.add(OWN + game, action, reward, ending, observation)
+        self._keep_frames(self.store.add(OWN + game, action, reward, ending, row), observation)
 
-    def latest(self) -> np.ndarray:
-        """The window that ends at each game's newest observation."""
+    def latest(self, layout: Layout) -> np.ndarray:
+        """The window that ends at each game's newest observation, with the keys of `layout`."""
         heads = np.array([self.store.head(OWN + game) for game in range(self._reading.games)])
-        return self.store.windows(heads, self._reading.history).reshape(len(heads), -1)
+        rows, frames = self._observed(heads, None, with_frames=True)
+        if layout.spans != self._stored.spans:
+            rows = layout.flatten(self._stored.split(rows) | (frames or {}), rows.shape[:-1])
+        return rows.reshape(len(heads), -1)
 
-    def sample(self, rng: np.random.Generator, updates: int, step: int = 0) -> tuple[Batch, Drawn]:
+    def sample(
+        self, rng: np.random.Generator, updates: int, step: int = 0, with_frames: bool = True
+    ) -> tuple[Batch, Drawn]:
         settings, store = self.settings, self.store
         self._admit_new_rows()
         slots, importance = self._select(rng, updates, step)
         lanes, ids = store.locate(slots.ravel())
         steps = windows.window(store, lanes, ids, settings.n_step)
 
-        if self._hindsight and settings.relabel:
-            swapped = np.flatnonzero(rng.random(len(ids)) < settings.relabel_share)
-            sources = goal_rows(
-                settings.relabel,
-                store,
-                lanes[swapped],
-                ids[swapped],
-                rng,
-                lambda count: self._uniform(rng, count, demos=True, own=True),
-            )
-            goal = store.observation[:, self._hindsight.achieved][sources]
-            if len(swapped):
-                self._hindsight.relabel(store, steps, swapped, goal)
-                self._widen_reward_range(steps.reward[0], steps.ending[0])
+        swap = self._swap(rng, lanes, ids, settings.relabel_share)
+        if self._hindsight and swap and len(swap.rows):
+            goal = self._hindsight.achieved_at(store, swap.sources)
+            self._hindsight.relabel(store, steps, swap.rows, goal)
+            self._widen_reward_range(steps.reward[0], steps.ending[0])
 
         steps = steps._replace(reward=self.clipped(steps.reward))
         lengths = {1: settings.one_step_weight, settings.n_step: 1.0}
         lengths = {n: weight for n, weight in lengths.items() if weight}
-        history, single_steps, _ = self._reading
+        history, single_steps, *_ = self._reading
         if single_steps:
             reward, discount, next_slots = windows.single_steps(steps, settings.discount)
         else:
             targets = [windows.target(steps, n, settings.discount) for n in lengths]
             reward, discount, next_slots = map(np.stack, zip(*targets, strict=True))
-        observation = store.windows(slots.ravel(), history)
-        next_observation = store.windows(next_slots, history)
-        if self._hindsight:
-            observation[swapped, :, self._hindsight.desired] = goal[:, None]
-            next_observation[:, swapped, :, self._hindsight.desired] = goal[:, None]
+        observation, frames = self._observed(slots.ravel(), swap, with_frames)
+        next_observation, next_frames = self._observed(next_slots, swap, with_frames)
 
         def by_update(array: np.ndarray, *entry: int) -> np.ndarray:
             return array.reshape(len(array), *slots.shape, *entry).swapaxes(0, 1)
@@ -146,8 +153,19 @@ class Replay:
             is_demo=slots < self._demo_slots,
             is_exemplary=slots < self._exemplary_slots,
             next_action=by_update(windows.next_actions(store, steps), -1) if single_steps else None,
+            frames=_each(frames, partial(_in_batches, updates)),
+            next_frames=_each(next_frames, lambda array: by_update(array, history, -1)),
         )
         return batch, Drawn(lanes.reshape(slots.shape), ids.reshape(slots.shape))
+
+    def observations(
+        self, rng: np.random.Generator, updates: int, size: int
+    ) -> tuple[np.ndarray, Arrays | None]:
+        """Batches of rows and frames alone, drawn without regard to priority."""
+        slots = self._favoured(rng, updates * size, demos=True, own=True)
+        swap = self._swap(rng, *self.store.locate(slots), self.settings.relabel_share / 2)
+        rows, frames = self._observed(slots, swap, with_frames=True)
+        return rows.reshape(updates, size, -1), _each(frames, partial(_in_batches, updates))
 
     def report_errors(self, drawn: Drawn, errors: Float[np.ndarray, "updates batch"]) -> None:
         """A row's priority is its latest error under any goal. Overwritten rows are skipped."""
@@ -169,9 +187,9 @@ class Replay:
         if self._priorities:
             self._priorities.restore(saved)
 
-    def _add_demonstration(self, episode: Episode, layout: Layout, bounds: Actions) -> None:
+    def _add_demonstration(self, episode: Episode, bounds: Actions) -> None:
         assert episode.rewards is not None
-        observation = layout.flatten(episode.observations, (len(episode) + 1,))
+        observation = self._stored.flatten(episode.observations, (len(episode) + 1,))
         ending = np.zeros(len(episode) + 1, np.int8)
         if episode.terminated:
             success = None if episode.success is None else bool(episode.success[-1])
@@ -187,7 +205,39 @@ class Replay:
             "ending": ending,
             "step": np.arange(len(episode) + 1),
         }
+        rows |= nested("frames", {key: episode.observations[key] for key in self._layout.frames})
         self.store.extend(DEMOS, self.store.written[DEMOS], rows)
+
+    def _keep_frames(self, slot: int, observation: np.ndarray) -> None:
+        if self.store.frames:
+            self.store.frames.write([slot], self._layout.split(observation))
+
+    def _swap(
+        self, rng: np.random.Generator, lanes: np.ndarray, ids: np.ndarray, share: float
+    ) -> Swap | None:
+        if not self.settings.relabel:
+            return None
+        rows = np.flatnonzero(rng.random(len(ids)) < share)
+        anywhere = partial(self._uniform, rng, demos=True, own=True)
+        strategy = self.settings.relabel
+        return Swap(rows, goal_rows(strategy, self.store, lanes[rows], ids[rows], rng, anywhere))
+
+    def _observed(
+        self, slots: np.ndarray, swap: Swap | None, with_frames: bool
+    ) -> tuple[np.ndarray, Arrays | None]:
+        """The windows that end at `slots`. A goal and its picture are swapped from one step."""
+        store, frames = self.store, self.store.frames
+        slots = store.windows(slots, self._reading.history)
+        rows = store.observation.take(slots, axis=0)
+        if swap and self._hindsight:
+            goal = self._hindsight.achieved_at(store, swap.sources)
+            rows[..., swap.rows, :, self._hindsight.desired] = goal[:, None]
+        if not (frames and with_frames):
+            return rows, None
+        pictures = {key: frames.read(key, slots) for key in frames.sizes}
+        for key, achieved in frames.goals.items() if swap else ():
+            pictures[key][..., swap.rows, :, :] = frames.read(achieved, swap.sources)[:, None]
+        return rows, pictures
 
     def _ending(self, observation: np.ndarray, reward: float, success: bool | None) -> Ending:
         if self._hindsight:
@@ -235,10 +285,14 @@ class Replay:
     ) -> tuple[Int[np.ndarray, "updates rows"], Float[np.ndarray, "updates rows"]]:
         if self._priorities:
             return self._priorities.draw(rng, shape, demos, own, step)
-        slots = self._uniform(rng, shape[0] * shape[1], demos, own)
+        slots = self._favoured(rng, shape[0] * shape[1], demos, own)
+        return slots.reshape(shape), np.ones(shape, np.float32)
+
+    def _favoured(self, rng: np.random.Generator, count: int, demos: bool, own: bool) -> np.ndarray:
+        slots = self._uniform(rng, count, demos, own)
         if self._hindsight and self.settings.moving_share:
             self._hindsight.favour_movement(self.store, slots, self.settings.moving_share, rng)
-        return slots.reshape(shape), np.ones(shape, np.float32)
+        return slots
 
     def _uniform(self, rng: np.random.Generator, count: int, demos: bool, own: bool) -> np.ndarray:
         """Slots that hold transitions, all equally likely."""
@@ -253,3 +307,11 @@ class Replay:
             slots[missing] = drawn + unfilled_before[np.searchsorted(ends, drawn, side="right")]
             missing = missing[store.steps_left(*store.locate(slots[missing])) == 0]
         return slots
+
+
+def _each(frames: Arrays | None, change: Callable[[np.ndarray], np.ndarray]) -> Arrays | None:
+    return frames and {key: change(array) for key, array in frames.items()}
+
+
+def _in_batches(updates: int, array: np.ndarray) -> np.ndarray:
+    return array.reshape(updates, -1, *array.shape[1:])

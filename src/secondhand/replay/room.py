@@ -1,9 +1,12 @@
 """Whether a replay fits in this machine's memory, which it takes only as it fills."""
 
+import math
+
 import numpy as np
 import psutil
 
 from secondhand.errors import InputError
+from secondhand.replay.frames import goal_pictures
 from secondhand.replay.replay import action_width
 from secondhand.replay.store import Store
 from secondhand.spaces import Actions, Layout
@@ -13,12 +16,13 @@ USUAL_BYTES = 7.1e9  # of images: a million Atari screens
 
 def usual_capacity(layout: Layout, capacity: int) -> int:
     """Fewer rows where images are large."""
-    row = layout.width * np.dtype(layout.dtype).itemsize
-    return min(capacity, int(USUAL_BYTES / row)) if layout.images else capacity
+    return (
+        min(capacity, int(USUAL_BYTES / _observation_bytes(layout))) if layout.images else capacity
+    )
 
 
 def refuse_unless_room(capacity: int, layout: Layout, actions: Actions, steps: int) -> None:
-    row = Store.row_bytes(layout.width, action_width(actions), layout.dtype)
+    row = _observation_bytes(layout) + Store.other_bytes(action_width(actions))
     memory = psutil.virtual_memory().total
     if row * min(capacity, steps) > 0.8 * memory or row * capacity > memory:
         raise InputError(
@@ -26,3 +30,9 @@ def refuse_unless_room(capacity: int, layout: Layout, actions: Actions, steps: i
             f"has {memory / 1e9:.1f} GB. A run with --set capacity={int(0.5 * memory / row)} would "
             "fit."
         )
+
+
+def _observation_bytes(layout: Layout) -> int:
+    stored, frames = layout.without(layout.frames), {*layout.frames} - {*goal_pictures(layout)}
+    pictures = sum(math.prod(layout.shapes[key]) for key in frames)
+    return stored.width * np.dtype(stored.dtype).itemsize + pictures

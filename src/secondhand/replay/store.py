@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from secondhand.files.stored import Arrays
+from secondhand.files.stored import Arrays, nested, within
+from secondhand.replay.frames import Frames
 
 OPEN = -1
 Lanes = int | np.ndarray
@@ -30,9 +31,14 @@ class Store:
     """
 
     def __init__(
-        self, sizes: Sequence[int], width: int, action_size: int, dtype: type = np.float32
+        self,
+        sizes: Sequence[int],
+        width: int,
+        action_size: int,
+        dtype: type = np.float32,
+        frames: Frames | None = None,
     ) -> None:
-        self.sizes = np.array(sizes)
+        self.sizes, self.frames = np.array(sizes), frames
         self.offsets = np.cumsum(sizes) - self.sizes
         self.written = np.zeros(len(sizes), np.int64)
         slots = int(self.sizes.sum())
@@ -45,8 +51,9 @@ class Store:
         self._steps_left = np.zeros(slots, np.int32)
 
     @staticmethod
-    def row_bytes(width: int, action_size: int, dtype: type) -> int:
-        return np.dtype(dtype).itemsize * width + 4 * action_size + 13
+    def other_bytes(action_size: int) -> int:
+        """What a row takes besides its observation."""
+        return 4 * action_size + 13
 
     def begin(self, lane: int, observation: np.ndarray) -> int:
         """Start an episode, closing the lane's last one. Returns the slot written."""
@@ -86,26 +93,30 @@ class Store:
         return np.where(left == OPEN, self.written[lanes] - 1 - ids, left)
 
     def windows(self, slots: np.ndarray, history: int) -> np.ndarray:
-        """Each slot's observation, after those before it. An episode's first is repeated."""
-        if history > 1:
-            lanes, ids = (each[..., None] for each in self.locate(slots))
-            reach = np.minimum(self.step[slots][..., None], ids - self.oldest(lanes))
-            slots = self.slots(lanes, ids - np.minimum(np.arange(history)[::-1], reach))
-        else:
-            slots = slots[..., None]
-        return self.observation.take(slots, axis=0)
+        """Each slot, after those before it. An episode's first is repeated."""
+        if history == 1:
+            return slots[..., None]
+        lanes, ids = (each[..., None] for each in self.locate(slots))
+        reach = np.minimum(self.step[slots][..., None], ids - self.oldest(lanes))
+        return self.slots(lanes, ids - np.minimum(np.arange(history)[::-1], reach))
 
     def rows(self, lane: int, first: int) -> Arrays:
         """The lane's rows from id `first` on, as `extend` takes them."""
         slots = self.slots(lane, np.arange(first, self.written[lane]))
-        return {name: getattr(self, name)[slots] for name in _SAVED}
+        rows = {name: getattr(self, name)[slots] for name in _SAVED}
+        if frames := self.frames:
+            rows |= nested("frames", {key: frames.read(key, slots) for key in frames.sizes})
+        return rows
 
     def extend(self, lane: int, first: int, rows: Arrays) -> None:
         """Write whole rows in bulk, from id `first` on. Call `mark_episodes` after the last."""
         ids = first + np.arange(len(rows["step"]))
         kept = slice(-self.sizes[lane], None)
+        slots, rows = self.slots(lane, ids[kept]), {name: rows[name][kept] for name in rows}
         for name in _SAVED:
-            getattr(self, name)[self.slots(lane, ids[kept])] = rows[name][kept]
+            getattr(self, name)[slots] = rows[name]
+        if self.frames:
+            self.frames.write(slots, within("frames", rows))
         self.written[lane] = first + len(ids)
 
     def mark_episodes(self, lane: int) -> None:

@@ -82,13 +82,10 @@ def find_goals(task: Task) -> Goals:
 
 
 def _random_steps(task: Task) -> list[Step]:
-    rng, space = generator(0, Stream.PROBES), task.action_space
+    rng = generator(0, Stream.PROBES)
     steps = [task.reset(episode_seed(0, Stream.PROBES, 0))]
     while len(steps) <= PROBE_STEPS and not (steps[-1].terminated or steps[-1].truncated):
-        action = rng.normal(size=space.low.shape).clip(space.low, space.high)
-        if task.choices:
-            action = task.choices.to_task(rng.integers(task.choices.count))
-        steps.append(task.step(np.asarray(action, space.dtype)))
+        steps.append(task.step(task.random_action(rng)))
     return steps
 
 

@@ -71,8 +71,12 @@ class Simulator:
         for part, its_state in zip(self._parts, np.split(state, self._ends[:-1]), strict=True):
             part.restore_state(its_state)
 
+    @property
+    def has_goal(self) -> bool:
+        return bool(_attribute(self._task, "goal"))
+
     def set_goal(self, goal: np.ndarray) -> None:
-        if not isinstance(getattr(self._task, "goal", None), np.ndarray):
+        if not self.has_goal:
             raise InputError("Starting from a demonstration needs the task's goal in its `goal`.")
         _Attribute(self._task, "goal").restore_state(np.array(goal))
 

@@ -43,7 +43,7 @@ class TaskSpec:
     def __post_init__(self) -> None:
         if self.success_at not in ("last", "any"):
             raise unknown("success_at", self.success_at, ("last", "any"))
-        aspects = [name.lower() for name in _names(self.randomise)]
+        aspects = [name.lower() for name in names(self.randomise)]
         for name in set(aspects) - {*ASPECTS, "all", "none"}:
             raise unknown("thing to randomise", name, [*ASPECTS, "all", "none"])
         if "none" in aspects and (len(aspects) > 1 or self.unseen):
@@ -52,7 +52,7 @@ class TaskSpec:
         cleaned: dict[str, Any] = {
             "task_arg": assignments(self.task_arg),
             "randomise": tuple(aspects),
-            "actor_keys": _names(self.actor_keys),
+            "actor_keys": names(self.actor_keys),
         }
         if self.depth is not None:
             cleaned["depth"] = number("depth", self.depth, 0.01)
@@ -85,6 +85,6 @@ def optional_spec(arguments: dict[str, Any]) -> TaskSpec | None:
     return None
 
 
-def _names(given: Names) -> tuple[str, ...]:
+def names(given: Names) -> tuple[str, ...]:
     joined = given if isinstance(given, str) else ",".join(map(str, given or ()))
     return tuple(dict.fromkeys(filter(None, map(str.strip, joined.split(",")))))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -94,6 +95,7 @@ class Task:
     def reset(self, seed: int | None, options: dict[str, Any] | None = None) -> Step:
         if self._was_restored:
             self.simulator.undo()
+            self._was_restored = False
         try:
             observation, _ = self.env.reset(seed=seed, **({"options": options} if options else {}))
         except InputError:
@@ -128,6 +130,20 @@ class Task:
         ended = bool(terminated), bool(truncated)
         lost_life = bool(self.atari and info["lost_life"])
         return Step(self._observation, row, reward, *ended, success, lost_life)
+
+    def within_bounds(self, action: np.ndarray) -> np.ndarray:
+        space = self.action_space
+        return action.reshape(space.low.shape).clip(space.low, space.high).astype(space.dtype)
+
+    def random_action(self, rng: np.random.Generator) -> np.ndarray:
+        action = rng.normal(size=self.action_space.low.shape)
+        if self.choices:
+            action = self.choices.to_task(rng.integers(self.choices.count))
+        return self.within_bounds(np.asarray(action))
+
+    def plain_physics(self) -> AbstractContextManager[None]:
+        """Within this, resets randomise only how the task looks."""
+        return self.randomised.plain_physics() if self.randomised else nullcontext()
 
     def custom_reward(self, before: Mapping, action: np.ndarray, after: Mapping) -> float:
         observed = self.layout.as_observed

@@ -78,7 +78,11 @@ class ArcadeCollector:
 
     def _move_all(self, policy: Policy | None) -> None:
         self._begin_games()
-        intended = policy.unit_action(self._replay.latest()) if policy else [None] * self._games
+        intended = (
+            policy.unit_action(self._replay.latest(policy.interface.layout))
+            if policy
+            else [None] * self._games
+        )
         first = self.steps - self.steps % self._games
         self._actions = [self._explorer(one, first + game) for game, one in enumerate(intended)]
         for played, (choice, _) in zip(self._played, self._actions, strict=True):

@@ -43,9 +43,12 @@ class Beginning:
     cloned: Trained | None = None
     shown: Demonstrations | None = None
     """The demonstrations, if learning goes on using them."""
+    teacher: Trained | None = None
 
     def save(self, folder: RunFolder) -> None:
         self.first.save(folder.stored("first"))
+        if self.teacher:
+            self.teacher.save(folder.stored("teacher"))
         if self.cloned and self.shown:
             self.cloned.save(folder.stored("clone"))
             stored_demos.save(folder.stored("demonstrations"), self.shown)

@@ -1,6 +1,7 @@
 """Checkpoints. Replay's rows are written once, in pieces that the checkpoints share."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from secondhand.replay.store import Store
 
 logger = logging.getLogger(__name__)
 
-STATE = Format("checkpoint", 2)
-ROWS = Format("replay rows", 2)  # 1 had a single lane, and no bytes to compress
+STATE = Format("checkpoint", 3)
+ROWS = Format("replay rows", 3)  # 1 had a single lane and no bytes to compress; 2 had no frames
+# Before 3, an actor or a critic was its layers alone.
+BARE_LAYER = re.compile(r"^(learner/.*)(/\d+/(?:weight|bias))$")
 
 Piece = np.ndarray
 """For each of the agent's lanes, the id of its first row; then, one past that of its last."""
@@ -45,6 +48,8 @@ class Checkpoints:
         for path in sorted(self._folder.glob("step-*.safetensors"), reverse=True):
             try:
                 header, arrays = STATE.load(path)
+                if header["version"] < 3 and "learner/networks/actor/0/bias" in arrays:
+                    arrays = {BARE_LAYER.sub(r"\1/layers\2", name): arrays[name] for name in arrays}
                 pieces = [np.reshape(piece, (2, -1)) for piece in header["pieces"]]
                 if store:
                     for piece in pieces:
@@ -88,22 +93,26 @@ class Checkpoints:
 
 def _save_rows(path: Path, lanes: list[Arrays]) -> None:
     rows = {name: np.concatenate([lane[name] for lane in lanes]) for name in lanes[0]}
-    if rows["observation"].dtype == np.uint8:  # a game's screens shrink tens of times
+    for name in [name for name in rows if rows[name].dtype == np.uint8]:
         import pyarrow
 
-        packed = pyarrow.compress(rows.pop("observation"), "zstd", asbytes=True)
-        rows["screens"] = np.frombuffer(packed, np.uint8)
+        packed = pyarrow.compress(rows.pop(name), "zstd", asbytes=True)  # tens of times smaller
+        rows["screens" if name == "observation" else name] = np.frombuffer(packed, np.uint8)
     ROWS.save(path, {}, rows)
 
 
 def _load_rows(path: Path, piece: Piece, store: Store) -> None:
     rows, counts = ROWS.load(path)[1], piece[1] - piece[0]
+    widths = (
+        {f"frames/{key}": size for key, size in store.frames.sizes.items()} if store.frames else {}
+    )
     if "screens" in rows:
+        rows["observation"], widths["observation"] = rows.pop("screens"), store.observation.shape[1]
+    for name, width in widths.items():
         import pyarrow
 
-        size = counts.sum() * store.observation.shape[1]
-        screens = pyarrow.decompress(rows.pop("screens"), size, "zstd")
-        rows["observation"] = np.frombuffer(screens, np.uint8).reshape(counts.sum(), -1)
+        unpacked = pyarrow.decompress(rows[name], counts.sum() * width, "zstd")
+        rows[name] = np.frombuffer(unpacked, np.uint8).reshape(-1, width)
     for index, (first, count, end) in enumerate(
         zip(piece[0], counts, counts.cumsum(), strict=True)
     ):

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from secondhand.files.stored import Arrays
+from secondhand.policies.interface import Interface
 from secondhand.policies.policy import Policy
 from secondhand.replay.replay import Replay
 from secondhand.seeds import Stream, episode_seed
 from secondhand.tasks.goals import GoalError, Goals
 from secondhand.tasks.task import Step, Task
+from secondhand.training.demo_starts import DemoStarts
 from secondhand.training.exploration import EpsilonGreedy, Noise
 
 
@@ -35,9 +37,10 @@ class Collector:
         replay: Replay,
         goals: Goals | None,
         seed: int,
+        demo_starts: DemoStarts | None = None,
     ) -> None:
         self._task, self._explorer, self._replay = task, explorer, replay
-        self._goals, self._seed = goals, seed
+        self._goals, self._seed, self._demo_starts = goals, seed, demo_starts
         self.steps = 0
         self.episodes = 0  # begun
         self._now: Step | None = None  # None between episodes
@@ -47,13 +50,17 @@ class Collector:
     def between_episodes(self) -> bool:
         return self._now is None
 
+    @property
+    def episode(self) -> int:
+        """The number of the one to which the next step belongs."""
+        return self.episodes - (not self.between_episodes)
+
     def step(self, policy: Policy | None, explore: bool = True) -> None:
         """Take one step, at random if there is no policy yet."""
         before = self._now or self._begin()
         action = None
         if policy:
-            has_memory = policy.interface.history > 1
-            action = policy.unit_action(self._replay.latest()[0] if has_memory else before.row)
+            action = policy.unit_action(self._seen(before, policy.interface))
         if explore or action is None:
             action = self._explorer(action, self.steps, self.episodes)
         after = self._take(action, self._traces[-1])
@@ -81,10 +88,13 @@ class Collector:
         self.steps, self.episodes = header["steps"], header["episodes"]
         self._explorer.noise = arrays["noise"]
         first = self.episodes - len(header["checksums"])
-        for index in range(len(header["checksums"])):
+        played = [arrays[f"actions/{index}"] for index in range(len(header["checksums"]))]
+        for index, actions in enumerate(played):
             self._traces.append(trace := Trace())
-            self._now = self._reset(first + index, trace)
-            for action in arrays[f"actions/{index}"]:
+            self._now = self._reset(
+                first + index, self.steps - sum(map(len, played[index:])), trace
+            )
+            for action in actions:
                 if not (self._now.terminated or self._now.truncated):
                     self._now = self._take(action, trace)
         exact = [trace.checksum for trace in self._traces] == header["checksums"]
@@ -93,13 +103,21 @@ class Collector:
 
     def _begin(self) -> Step:
         self._traces = [*self._traces[-1:], Trace()]
-        step = self._reset(self.episodes, self._traces[-1])
+        step = self._reset(self.episodes, self.steps, self._traces[-1])
         self._replay.begin(step.row)
         self.episodes += 1
         return step
 
-    def _reset(self, episode: int, trace: Trace) -> Step:
-        step = self._task.reset(episode_seed(self._seed, Stream.TRAINING_EPISODES, episode))
+    def _seen(self, step: Step, interface: Interface) -> np.ndarray:
+        if interface.history > 1:
+            return self._replay.latest(interface.layout)[0]
+        return self._task.layout.narrowed(step.row, interface.layout)
+
+    def _reset(self, episode: int, steps_before: int, trace: Trace) -> Step:
+        seed = episode_seed(self._seed, Stream.TRAINING_EPISODES, episode)
+        step = self._task.reset(seed)
+        if self._demo_starts and (inside := self._demo_starts(episode, steps_before)):
+            step = self._task.reset(seed) if inside.terminated or inside.truncated else inside
         trace.observe(step)
         return step
 

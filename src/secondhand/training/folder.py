@@ -17,7 +17,7 @@ from secondhand.files.stored import DamagedFileError, Format
 RUN = Format("run", 1)
 LOCK = ".lock"
 # Written before run.json, which is what makes a folder a run. A start that died leaves only these.
-PRELIMINARY = ("demonstrations", "first", "clone")
+PRELIMINARY = ("demonstrations", "first", "clone", "teacher")
 _DESCRIBED: dict[str, Any] = {
     **dict.fromkeys(("task", "settings", "versions"), dict),
     **dict.fromkeys(("task_name", "init"), str | None),

@@ -33,17 +33,17 @@ class HeldBack(NamedTuple):
 
 def steps_of(episodes: Sequence[Episode], interface: Interface) -> cloning.Examples:
     """Every observation that was acted on, and its action."""
-    layout = interface.layout
-    rows: np.ndarray = np.empty((sum(map(len, episodes)), layout.width), layout.dtype)
-    start, windows = 0, []
+    layout, start, windows = interface.layout, 0, []
+    observations = {
+        key: np.concatenate([episode.observations[key][: len(episode)] for episode in episodes])
+        for key in layout.shapes
+    }
     for episode in episodes:
-        acted_on = {key: array[: len(episode)] for key, array in episode.observations.items()}
-        rows[start : start + len(episode)] = layout.flatten(acted_on, (len(episode),))
         windows.append(start + window_steps(len(episode), interface.history))
         start += len(episode)
     shape = (-1, *interface.bounds.shape)
     actions = np.concatenate([episode.actions.reshape(shape) for episode in episodes])
-    return cloning.Examples(rows, np.concatenate(windows), actions)
+    return cloning.Examples(layout, observations, np.concatenate(windows), actions)
 
 
 def fitted(
@@ -57,7 +57,7 @@ def cloned_policy(recipe: Recipe, interface: Interface, demos: Demonstrations, s
     rng = generator(seed, Stream.CLONING)
     policy = untrained_policy(recipe.networks, interface, rng)
     if recipe.networks.normalise_inputs:
-        policy = cloning.fit_inputs(policy, steps_of(demos.episodes, interface).rows)
+        policy = cloning.fit_inputs(policy, steps_of(demos.episodes, interface))
     return fitted(policy, demos.exemplary, recipe, rng)
 
 
@@ -83,13 +83,15 @@ def held_back(recipe: Recipe, interface: Interface, demos: Demonstrations, seed:
     )
 
 
-def recorded_interface(episodes: Sequence[Episode], control_period: float | None) -> Interface:
+def recorded_interface(
+    episodes: Sequence[Episode], control_period: float | None, keys: Sequence[str]
+) -> Interface:
     """With no task to ask, actions are kept within the range that was demonstrated."""
     for problem in uneven_shapes(episodes):
         raise InputError(f"The sources do not match. {problem.message}")
     first = episodes[0]
     example = {key: array[0] for key, array in first.observations.items()}
-    layout = Layout.of(example, is_dict=[*example] != [PLAIN_KEY])
+    layout = Layout.of(example, is_dict=[*example] != [PLAIN_KEY]).only(keys)
     low, high = ranges(episodes)["action"]
     if first.actions.ndim == 1 and first.actions.dtype.kind != "f":
         if high - low >= MOST_CHOICES:

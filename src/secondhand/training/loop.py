@@ -17,19 +17,21 @@ from secondhand.errors import InputError
 from secondhand.files.stored import Arrays, nested, within
 from secondhand.policies.policy import Policy
 from secondhand.replay.replay import Drawn, Reading, Replay
-from secondhand.seeds import Stream, generator
+from secondhand.seeds import Stream, generator, jax_key
+from secondhand.spaces import Layout
 from secondhand.tasks.goals import Goals
 from secondhand.tasks.task import Task
 from secondhand.training.arcade import ArcadeCollector
 from secondhand.training.collector import Collector
+from secondhand.training.demo_starts import DemoStarts
 from secondhand.training.evaluation import Evaluation, Outcome, outcomes
 from secondhand.training.exploration import explorer_for
 from secondhand.training.recipe import Recipe
 from secondhand.training.selection import Candidate, Shortlist, next_test
+from secondhand.training.tutoring import MOST_BURST_PIXELS, Tutoring
 
 # More updates than fit are made in several bursts.
 MOST_BURST_ROWS = 2**16
-MOST_BURST_PIXELS = 2**26
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,25 @@ class Job:
     recipe: Recipe
     seed: int
     first: Policy
-    """The actor at the start."""
+    """The policy at the start."""
     first_is_trained: bool
     demos: Demonstrations
     goals: Goals | None
+    teacher: Policy | None = None
+    """The actor at the start, if that is not the policy."""
+
+    @property
+    def layout(self) -> Layout:
+        """The task's. If the policy sees all of it, then as the run first found it."""
+        seen = self.first.interface.layout
+        return seen if seen.spans == self.task.layout.spans else self.task.layout
+
+    @property
+    def known(self) -> Layout:
+        """What the critics see."""
+        seen = self.first.interface.layout
+        is_symmetric = self.recipe.values().get("symmetric", True)  # as DQN is
+        return seen if is_symmetric else self.layout.privileged(seen) or seen
 
 
 class Trainer:
@@ -52,12 +69,17 @@ class Trainer:
         recipe, interface = job.recipe, job.first.interface
         self.replay = Replay(
             recipe.replay,
-            interface.layout,
+            job.layout,
             interface.bounds,
             job.goals,
             job.demos.exemplary,
             job.demos.others,
-            Reading(interface.history, self._is_corrected, recipe.atari.games),
+            Reading(
+                interface.history,
+                self._is_corrected,
+                recipe.atari.games,
+                (*interface.layout.shapes,),
+            ),
         )
         explorer: Any = explorer_for(recipe.exploration, interface.bounds, job.seed)
         self.collector: Collector | ArcadeCollector
@@ -66,9 +88,16 @@ class Trainer:
             consoles = job.task.atari.consoles(recipe.atari.games)
             self.collector = ArcadeCollector(consoles, explorer, self.replay, job.seed)
         else:
-            self.collector = Collector(job.task, explorer, self.replay, job.goals, job.seed)
-        agent = agent_for(recipe.networks, recipe.agent, recipe.replay.discount)
-        self._learner = Learner(agent, job.first, job.seed)
+            starts = None
+            if recipe.demo_starts.demo_starts:
+                starts = DemoStarts(job.task, job.demos.exemplary, recipe.demo_starts, job.seed)
+            self.collector = Collector(job.task, explorer, self.replay, job.goals, job.seed, starts)
+        self._actor = job.teacher or job.first
+        self._tutoring = job.teacher and Tutoring(job, job.teacher, self.replay)
+        # With a pupil, that is what predicts the state.
+        settings = recipe.but(state_weight=0).agent if job.teacher else recipe.agent
+        agent = agent_for(recipe.networks, settings, recipe.replay.discount)
+        self._learner = Learner(agent, self._actor, job.layout, job.known)
         self._state = self._learner.init(
             generator(job.seed, Stream.WEIGHTS, 1), job.first_is_trained
         )
@@ -89,7 +118,8 @@ class Trainer:
 
     def latest_policy(self) -> Policy:
         """Waits for the burst under way."""
-        return self._finite(self._learner.policy(self._state))
+        actor = self._finite(self._learner.policy(self._state))
+        return self._finite(self._tutoring.latest_policy()) if self._tutoring else actor
 
     def advance(self, limit: int) -> None:
         """Go on to the end of this round, or to step `limit` if that comes first."""
@@ -105,19 +135,30 @@ class Trainer:
                 self._learn(schedule.pretrain_updates, holding)
             earned = int((end - schedule.warmup_steps) * schedule.updates_per_step + 1e-9)
             self._learn(schedule.pretrain_updates + earned - self.updates, holding)
+            if self._tutoring:
+                self._acting = self._finite(self._tutoring.learn(self._actor, self.steps))
 
         at_random = self.updates == 0 and not self.job.first_is_trained
         while self.steps < min(end, limit):
-            self.collector.step(None if at_random else self._acting, explore=not holding)
+            self.collector.step(None if at_random else self._player(holding), explore=not holding)
             # One instance of the task serves for both, so a test waits for an episode to end.
             if self.collector.between_episodes and self.steps >= self._next_test:
                 self._test()
+
+    def _player(self, holding: bool) -> Policy:
+        if self._tutoring and isinstance(self.collector, Collector) and not holding:
+            return (
+                self._acting
+                if self._tutoring.is_pupils_turn(self.collector.episode)
+                else self._actor
+            )
+        return self._actor
 
     def _learn(self, updates: int, hold_actor: bool) -> None:
         """In whole cycles of the actor's delay, and in bursts of one size, which compile once."""
         recipe, delay = self.job.recipe, self._learner.agent.cycle
         usual = math.ceil(recipe.schedule.round_steps * recipe.schedule.updates_per_step / delay)
-        interface, rows = self.job.first.interface, MOST_BURST_ROWS
+        interface, rows = self._actor.interface, MOST_BURST_ROWS
         if interface.layout.images:
             windows = 1 + (recipe.replay.n_step if self._is_corrected else 1)
             rows = MOST_BURST_PIXELS // (windows * interface.history * interface.layout.width)
@@ -128,13 +169,18 @@ class Trainer:
 
     def _burst(self, updates: int, hold_actor: bool) -> None:
         rng = generator(self.job.seed, Stream.REPLAY, self.updates)
-        batch, drawn = self.replay.sample(rng, updates, self.steps)
+        batch, drawn = self.replay.sample(rng, updates, self.steps, with_frames=not self._tutoring)
         before = self._state
         # Queued before waiting on the burst under way, so that the learner never idles.
         self._state = self._learner.update(
-            before, batch, self.replay.reward_range, self.updates, hold_actor
+            before,
+            batch,
+            self.replay.reward_range,
+            jax_key(self.job.seed, self.updates),
+            hold_actor,
         )
-        self._acting = self._finite(self._learner.policy(before))
+        self._actor = self._finite(self._learner.policy(before))
+        self._acting = self._acting if self._tutoring else self._actor
         if self.updates:
             self.replay.report_errors(self._drawn, np.asarray(before.progress.errors))
         self._drawn = drawn
@@ -180,6 +226,7 @@ class Trainer:
             "estimated_value": float(np.mean(first - np.array(unplayed) * last)),
             "discounted_return": float(np.mean(earned)),
             **self._learner.statistics(self._state),
+            **(self._tutoring.statistics() if self._tutoring else {}),
         }
 
     def snapshot(self) -> tuple[dict[str, Any], Arrays]:
@@ -191,12 +238,15 @@ class Trainer:
             "metrics": self.metrics,
         }
         arrays = nested("replay", self.replay.snapshot()) | nested("drawn", self._drawn._asdict())
-        arrays |= {name: np.array(leaf) for name, leaf in _named(self._state).items()}
+        arrays |= _named("learner", self._state)
         parts = {
             "collector": self.collector.snapshot(),
             "shortlist": self.shortlist.snapshot(),
             "acting": self._acting.to_stored(),
         }
+        if self._tutoring:
+            arrays |= _named("pupil", self._tutoring.state)
+            parts["teacher"] = self._actor.to_stored()
         for name, (its_header, its_arrays) in parts.items():
             header[name] = its_header
             arrays |= nested(name, its_arrays)
@@ -208,15 +258,22 @@ class Trainer:
         self.metrics = header["metrics"]
         self.replay.restore(within("replay", arrays))
         self._drawn = Drawn(arrays["drawn/lanes"], arrays["drawn/ids"])
-        leaves = [arrays[name] for name in _named(self._state)]
-        self._state = jax.tree.unflatten(jax.tree.structure(self._state), leaves)
+        self._state = _filled("learner", self._state, arrays)
         self.shortlist.restore(header["shortlist"], within("shortlist", arrays))
-        self._acting = Policy.from_stored(header["acting"], within("acting", arrays))
+        self._acting = self._actor = Policy.from_stored(header["acting"], within("acting", arrays))
+        if self._tutoring:
+            self._tutoring.state = _filled("pupil", self._tutoring.state, arrays)
+            self._actor = Policy.from_stored(header["teacher"], within("teacher", arrays))
         return self.collector.restore(header["collector"], within("collector", arrays))
 
 
-def _named(state: Any) -> dict[str, Any]:
+def _named(prefix: str, state: Any) -> Arrays:
     return {
-        "learner/" + jax.tree_util.keystr(path, simple=True, separator="/"): leaf
+        f"{prefix}/{jax.tree_util.keystr(path, simple=True, separator='/')}": np.array(leaf)
         for path, leaf in jax.tree.leaves_with_path(state)
     }
+
+
+def _filled(prefix: str, like: Any, arrays: Arrays) -> Any:
+    leaves = [arrays[name] for name in _named(prefix, like)]
+    return jax.tree.unflatten(jax.tree.structure(like), leaves)

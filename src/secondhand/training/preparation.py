@@ -8,8 +8,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from secondhand.agents.learner import untrained_policy
 from secondhand.agents.settings import CONVOLUTIONS
+from secondhand.demos.gather import Demonstrations
 from secondhand.demos.rollout import as_episode, play, policy_actor
+from secondhand.demos.states import with_states
 from secondhand.episodes.episode import Episode, Start
 from secondhand.errors import InputError
 from secondhand.nets.encoding import Encoding
@@ -17,18 +20,20 @@ from secondhand.policies.interface import Interface
 from secondhand.policies.policy import Policy
 from secondhand.replay.room import usual_capacity
 from secondhand.seeds import Stream, episode_seed, generator
-from secondhand.spaces import ActionBounds, Actions, Choices, Layout
+from secondhand.spaces import ACHIEVED, ActionBounds, Actions, Choices, Layout
 from secondhand.tasks.goals import GoalError, find_goals
+from secondhand.tasks.self_test import departure
 from secondhand.tasks.task import Task
 from secondhand.training import recipes
 from secondhand.training.description import has_fast_bfloat16
 from secondhand.training.evaluation import outcomes
-from secondhand.training.imitation import fitted
+from secondhand.training.imitation import cloned_policy, fitted
 from secondhand.training.recipe import Recipe, Situation
 
 logger = logging.getLogger(__name__)
 
 REFIT_STEPS = 5000
+RESTORED_WITHIN = 1e-6
 
 
 def settle_recipe(
@@ -44,7 +49,9 @@ def settle_recipe(
     except GoalError as error:
         obstacle = error
     situation = Situation(
-        **_seen(task.layout, task.choices is not None),
+        **_seen(task.actor_layout, task.choices is not None),
+        goals=task.layout.goal_columns is not None,
+        privileged=task.layout.privileged(task.actor_layout) is not None,
         demos=has_demos,
         atari=task.atari is not None,
         hindsight=goals is not None,
@@ -75,26 +82,46 @@ def settle_recipe(
 
 def recipe_without_task(changes: Mapping[str, Any], interface: Interface) -> Recipe:
     seen = _seen(interface.layout, isinstance(interface.bounds, Choices))
-    situation = Situation(**seen, demos=True, task=False)
+    situation = Situation(
+        **seen, goals=interface.layout.goal_columns is not None, demos=True, task=False
+    )
     return recipes.named("clone", situation).customised(changes, situation)
 
 
 def _seen(layout: Layout, discrete: bool) -> dict[str, Any]:
     """The part of a situation that needs no task."""
     images = Encoding.of(layout, 1, False).images
-    if images and not discrete:
-        raise InputError(
-            f"{next(iter(layout.images))!r} is an image, and only discrete actions are learned "
-            "from images. Leave it out: with --demo-map for demonstrations, or with a wrapper."
-        )
     return {
         "discrete": discrete,
-        "goals": layout.goal_columns is not None,
         "images": bool(images),
         "image_depth": images[0].shape[0] * images[0].shape[-1] if images else 0,
         # The last JAX for Python 3.11 loses more on a convolution's transposes than it gains.
         "fast_bfloat16": has_fast_bfloat16() and not (images and jax.__version_info__ < (0, 11)),
     }
+
+
+def restorable(demos: Demonstrations, task: Task) -> Demonstrations:
+    """With the states of those that episodes will start in, once restoring has been tested."""
+    exemplary = [with_states(one, task, number) for number, one in enumerate(demos.exemplary)]
+    first: Any = exemplary[0]
+    gap = departure(task, [*map(task.within_bounds, first.actions)], first.states[0])
+    if gap.size > RESTORED_WITHIN:
+        raise InputError(f"{gap} Or train with --set demo_starts=0.")
+    if task.layout.goal_columns:
+        task.restore(first.states[0], first.observations[ACHIEVED][-1])
+    return Demonstrations(exemplary, demos.others)
+
+
+def first_teacher(
+    recipe: Recipe, interface: Interface, task: Task, demos: Demonstrations, seed: int
+) -> Policy | None:
+    state = task.layout.privileged(interface.layout)
+    if not (recipe.pupil.teacher and state):
+        return None
+    interface = replace(interface, layout=state)
+    if demos.episodes and recipe.start.start_from_clone:
+        return cloned_policy(recipe, interface, demos, seed)
+    return untrained_policy(recipe.networks, interface, generator(seed, Stream.WEIGHTS))
 
 
 def rehearse(task: Task, policy: Policy) -> None:
@@ -104,7 +131,7 @@ def rehearse(task: Task, policy: Policy) -> None:
 
 def task_interface(task: Task, recipe: Recipe, demos: Sequence[Episode]) -> Interface:
     actions = task.choices or _action_bounds(task, recipe, demos)
-    interface = Interface(task.layout, actions, task.name, task.control_period)
+    interface = Interface(task.actor_layout, actions, task.name, task.control_period)
     return as_set(replace(interface, screen=recipe.atari.screen if task.atari else None), recipe)
 
 
@@ -136,6 +163,9 @@ def carried_over(
 ) -> Policy:
     """An earlier policy as this run's actor. Under other bounds it is refitted to act the same."""
     old, new = earlier.interface.bounds, interface.bounds
+    if earlier.interface.layout.shapes.keys() != interface.layout.shapes.keys():
+        keys = ",".join(earlier.interface.layout.shapes)
+        raise InputError(f"With --init, the policy sees what it saw before: --actor-keys {keys}.")
     interface = replace(interface, layout=earlier.interface.layout)
     if (
         isinstance(old, Choices)

@@ -8,11 +8,13 @@ from secondhand.agents.settings import (
     ActorCriticSettings,
     DqnSettings,
     NetworkSettings,
+    PupilSettings,
     ValueSettings,
 )
 from secondhand.errors import InputError
 from secondhand.replay.settings import ReplaySettings
 from secondhand.settings import Settings, setting
+from secondhand.training.demo_starts import DemoStartSettings
 from secondhand.training.exploration import EpsilonSettings, NoiseSettings
 from secondhand.training.parts import Conditions, Parts
 
@@ -83,6 +85,9 @@ class Situation:
     discrete: bool = False
     """Of the actions."""
     images: bool = False
+    """Among what the policy sees."""
+    privileged: bool = False
+    """The task shows state that the policy may not see."""
     image_depth: int = 0
     """Channels times frames in an observation's first image."""
     atari: bool = False
@@ -103,8 +108,10 @@ class Recipe(Parts):
 
     networks: NetworkSettings = NetworkSettings()  # noqa: RUF009 (frozen)
     agent: ValueSettings = ActorCriticSettings()  # noqa: RUF009
+    pupil: PupilSettings = PupilSettings()  # noqa: RUF009
     replay: ReplaySettings = ReplaySettings()  # noqa: RUF009
     start: StartSettings = StartSettings()
+    demo_starts: DemoStartSettings = DemoStartSettings()  # noqa: RUF009
     schedule: ScheduleSettings = ScheduleSettings()
     exploration: NoiseSettings | EpsilonSettings = NoiseSettings()  # noqa: RUF009
     atari: AtariSettings = AtariSettings()
@@ -123,6 +130,8 @@ class Recipe(Parts):
             clones = part == "networks" or field.name in _FOR_CLONING
             if self.name == "clone" and field.name in changes and not clones:
                 raise InputError(f"{field.name} does nothing in the clone recipe.")
+        if recipe.values().get("symmetric"):  # these then have no state to use
+            recipe = recipe.but(teacher=False, state_weight=0)
         least = recipe.atari.games * (recipe.networks.history + 1)
         if recipe.replay.capacity < least:
             raise InputError(
@@ -135,12 +144,18 @@ class Recipe(Parts):
         starts_trained = situation.earlier_policy or (
             situation.demos and values["start_from_clone"]
         )
+        is_privileged = situation.privileged and not situation.discrete
         correction = values.get("correction")
         return {
             "task": (situation.task, "a task"),
             "demos": (situation.demos, "demonstrations"),
             "goals": (situation.goals, "a goal task"),
             "images": (situation.images, "images"),
+            "privileged": (is_privileged, "continuous actions and state that the policy lacks"),
+            "asymmetric": (
+                is_privileged and not values.get("symmetric"),
+                "critics that see state which the policy lacks",
+            ),
             "atari": (situation.atari, "an Atari game"),
             "continuous": (not situation.discrete, "continuous actions"),
             "unbounded": (situation.unbounded, "an infinite action bound"),

@@ -81,6 +81,40 @@ Q_FILTER = HER.but(
     random_actions=0.1,
 )
 
+# Pinto et al. 2017, with narrower layers, the small convolutions, and an encoder for each image.
+# The paper gives no weight for its bottleneck.
+ASYMMETRIC = HER.but("asymmetric", batch_size=128, capacity=100_000, state_weight=1.0)
+
+# Matas et al. 2018, by their reference code, with the small convolutions. Its weights suit a
+# reward of 100 and raw positions, so here values and states are scaled instead.
+CLOTH = DDPGFD.but(
+    "cloth",
+    hidden=(256, 256, 256),
+    normalise_inputs=True,
+    scale_values=True,
+    critics=2,
+    actor_delay=2,
+    tau=0.01,
+    actor_l2=0,
+    cloning_weight=1.25,
+    q_filter=True,
+    state_weight=1.0,
+    action_gradient_priority=0,
+    discount=0.999,
+    n_step=10,
+    one_step_weight=2.0,
+    priority_exponent=0.8,
+    importance_exponent=0.4,
+    demo_bonus=0.2,
+    scale_demo_bonus=True,
+    demo_starts=0.9,
+    final_demo_starts=0.1,
+    noise=0.2,
+    noise_memory=0,
+    updates_per_step=0.5,
+    capacity=100_000,
+)
+
 _ROBUST = TD3.but(
     "default",
     layer_norm=True,
@@ -136,10 +170,10 @@ _BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
     },
 }
 
-PAPERS = {recipe.name: recipe for recipe in (DDPG, TD3, DDPGFD, HER, Q_FILTER)}
+PAPERS = {recipe.name: recipe for recipe in (DDPG, TD3, DDPGFD, HER, Q_FILTER, ASYMMETRIC, CLOTH)}
 FOR_CHOICES = ("dqn", *dqn_recipes.PAPERS)
 NAMES = ("default", "clone", *PAPERS, *FOR_CHOICES)
-NEED_DEMOS = ("clone", "ddpgfd", "q-filter")
+NEED_DEMOS = ("clone", "ddpgfd", "q-filter", "cloth")
 
 
 def check_name(name: str, has_demos: bool) -> None:
@@ -162,8 +196,15 @@ def named(name: str, situation: Situation) -> Recipe:
         recipe = PAPERS.get(name) or default(situation)
     if name == "clone":
         recipe = recipe.but("clone", clone_updates=5000)
-    if name == "q-filter" and not situation.goals:
+    if name in ("q-filter", "asymmetric") and not situation.goals:
         recipe = recipe.but(relabel=None)
+    if name == "asymmetric" and not situation.privileged:
+        raise InputError(
+            "The asymmetric recipe needs state that the policy may not see: give --camera or "
+            "--actor-keys."
+        )
+    if name == "cloth" and not situation.privileged:
+        recipe = recipe.but(state_weight=0)
     return recipe.but(precision="bfloat16" if situation.fast_bfloat16 else "float32")
 
 
@@ -181,4 +222,15 @@ def default(situation: Situation) -> Recipe:
         recipe = recipe.but(warmup_steps=0, pretrain_updates=0)
     if situation.earlier_policy or (situation.demos and not situation.hindsight):
         recipe = recipe.but(hold_steps=min(15 * (situation.time_limit or 100), 3000))
-    return recipe
+    return _seeing(recipe, situation)
+
+
+def _seeing(recipe: Recipe, situation: Situation) -> Recipe:
+    if situation.privileged:
+        recipe = recipe.but(state_weight=1.0)
+    if not situation.images:
+        return recipe
+    if situation.privileged and not situation.earlier_policy:
+        return recipe.but(shift=4, teacher=True)
+    # Every update now runs convolutions.
+    return recipe.but(shift=4, batch_size=64, updates_per_step=0.5, actor_rate=3e-4)

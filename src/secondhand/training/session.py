@@ -14,6 +14,7 @@ from secondhand.demos.gather import Demonstrations
 from secondhand.errors import InputError
 from secondhand.files.stored import DamagedFileError
 from secondhand.policies.loading import Trained, load_policy
+from secondhand.policies.policy import Policy
 from secondhand.policies.table import TablePolicy
 from secondhand.replay.room import refuse_unless_room
 from secondhand.seeds import Stream
@@ -186,8 +187,6 @@ def _stored_trainer(
 
     blank = Recipe.blank(description["recipe"], discrete=task.choices is not None)
     recipe = blank.but(**description["settings"])
-    layout, actions = first.interface.layout, first.interface.bounds
-    refuse_unless_room(recipe.replay.capacity, layout, actions, description["steps"])
     job = Job(
         task=task,
         recipe=recipe,
@@ -198,5 +197,9 @@ def _stored_trainer(
         if has_demos
         else Demonstrations([], []),
         goals=find_goals(task) if recipe.replay.relabel else None,
+        teacher=Policy.load(folder.stored("teacher")) if recipe.pupil.teacher else None,
+    )
+    refuse_unless_room(
+        recipe.replay.capacity, job.layout, first.interface.bounds, description["steps"]
     )
     return Trainer(job)

@@ -8,7 +8,7 @@ from secondhand.demos.gather import Demonstrations
 from secondhand.episodes.episode import Episode
 from secondhand.files.stored import Format, nested, within
 
-FORMAT = Format("demonstrations", 1)
+FORMAT = Format("demonstrations", 2)  # 1 is 2 without states
 
 
 def save(path: Path, demos: Demonstrations) -> None:
@@ -31,6 +31,8 @@ def save(path: Path, demos: Demonstrations) -> None:
         arrays["probabilities"] = np.concatenate(
             [np.ones(len(e)) if e.probabilities is None else e.probabilities for e in episodes]
         )
+    for index, episode in enumerate(demos.exemplary):
+        arrays |= {} if episode.states is None else {f"states/{index}": episode.states}
     header = {"exemplary": len(demos.exemplary)}
     FORMAT.save(path, header, arrays | nested("observations", observations))
 
@@ -49,6 +51,7 @@ def load(path: Path) -> Demonstrations:
                 arrays["rewards"][steps],
                 arrays["terminated"][index],
                 None if success < 0 else (np.arange(length) == length - 1) & bool(success),
+                states=arrays.get(f"states/{index}"),
                 probabilities=arrays["probabilities"][steps] if "probabilities" in arrays else None,
             )
         )

@@ -75,12 +75,20 @@ class Camera(gymnasium.ObservationWrapper):
         return super().reset(seed=seed, options=options)
 
     def observation(self, observation: Any) -> dict[str, Any]:
-        shown = dict(observation) if self._is_dict else {PLAIN_KEY: observation}
-        shown[IMAGE] = self._picture(self.data.qpos)
+        own = dict(observation) if self._is_dict else {PLAIN_KEY: observation}
+        return own | self.look(own)
+
+    @property
+    def added_keys(self) -> set[str]:
+        return {IMAGE, GOAL_IMAGE, *[JOINTS] * bool(self._joints)}
+
+    def look(self, own: dict[str, Any]) -> dict[str, np.ndarray]:
+        """What is added to the task's own observation of the present state."""
+        shown = {IMAGE: self._picture(self.data.qpos)}
         if self._joints and self._joints.size:
             shown[JOINTS] = self._joints(self.data)
         if self._poser:
-            goal = np.asarray(shown[DESIRED])
+            goal = np.asarray(own[DESIRED])
             if self._goal is None or self._goal[0] != goal.tobytes():
                 self._goal = goal.tobytes(), self._picture(self._poser(goal))
             shown[GOAL_IMAGE] = self._goal[1].copy()

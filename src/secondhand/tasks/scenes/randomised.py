@@ -1,6 +1,7 @@
 """A task whose scene is drawn afresh at each reset, from the reset's seed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
@@ -34,18 +35,15 @@ class Randomised(gymnasium.Wrapper):
         self._own = [array.copy() for array in model_arrays(self._model)]
         self._distance = camera.distance() if camera else 0.0
         self._bands = self._seeded(int(np.random.default_rng().integers(2**31)))
-        self.undo_physics()
+        self._is_plain = False
+        self._undo_physics()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
         bands = self._bands = self._bands if seed is None else self._seeded(seed)
-        self.undo_physics()
-        if "size" in bands:
-            physics.resize(bands["size"], self._model)
-        if "physics" in bands:
-            physics.vary(bands["physics"], self._model)
-        if "delay" in bands:
-            self._delay = DELAY * bands["delay"].size()
-        self.redress()
+        self._undo_physics()
+        if not self._is_plain:
+            self._draw_physics(bands)
+        self._draw_look(bands)
         return super().reset(seed=seed, options=options)
 
     def step(self, action: Any) -> Any:
@@ -55,9 +53,28 @@ class Randomised(gymnasium.Wrapper):
             action = (action + self._delay * (before - action)).astype(self._before.dtype)
         return super().step(action)
 
-    def redress(self) -> None:
-        """Draw new textures, lights, a camera pose and depth noise."""
-        bands, model = self._bands, self._model
+    @contextmanager
+    def plain_physics(self) -> Iterator[None]:
+        before, self._is_plain = self._is_plain, True
+        try:
+            yield
+        finally:
+            self._is_plain = before
+
+    def undo(self) -> None:
+        self._undo_physics()
+        self._draw_look({})
+
+    def _draw_physics(self, bands: dict[str, Band]) -> None:
+        if "size" in bands:
+            physics.resize(bands["size"], self._model)
+        if "physics" in bands:
+            physics.vary(bands["physics"], self._model)
+        if "delay" in bands:
+            self._delay = DELAY * float(bands["delay"].size())
+
+    def _draw_look(self, bands: dict[str, Band]) -> None:
+        model = self._model
         if self._camera:
             kinds: Any = {
                 "texture": (looks.Textures, model),
@@ -69,18 +86,12 @@ class Randomised(gymnasium.Wrapper):
                 edits, looks.DepthNoise(bands["depth"]) if "depth" in bands else None
             )
 
-    def undo_physics(self) -> None:
-        """Until the next reset, the task moves as it would unwrapped."""
+    def _undo_physics(self) -> None:
         if {"size", "physics"} & set(self.aspects):
             for array, own in zip(model_arrays(self._model), self._own, strict=True):
                 array[:] = own
         self._delay = 0.0
         self._before: np.ndarray | None = None
-
-    def undo(self) -> None:
-        self.undo_physics()
-        if self._camera:
-            self._camera.dress([])
 
     def _seeded(self, seed: int) -> dict[str, Band]:
         return {
