@@ -10,9 +10,10 @@ import optax
 from jaxtyping import Array, Float
 
 from secondhand.agents import kernels, losses
+from secondhand.agents.jitter import jittered
 from secondhand.agents.settings import ActorCriticSettings, NetworkSettings
 from secondhand.agents.values import Progress, next_unit, unused
-from secondhand.agents.views import Eyes, draw_shifts, shifted
+from secondhand.agents.views import Eyes
 from secondhand.batch import AnyArray, Batch
 from secondhand.nets import network
 from secondhand.nets.encoding import Inputs
@@ -98,22 +99,22 @@ class ActorCritic:
         batch = batch._replace(reward=batch.reward / unit)
         noise = jax.random.normal(key, (*batch.reward.shape, batch.action.shape[-1]))
 
-        updates, targets, size = batch.reward.shape
-        reach = self.networks.shift
-        shifts = draw_shifts(jax.random.fold_in(key, 1), reach, updates, (1 + targets) * size)
+        keys = jax.random.split(jax.random.fold_in(key, 1), (len(noise), 2))
 
-        def show(observed: Any, shifts: Array | None) -> Shown:
-            return Shown(*(shifted(eye(*observed), shifts, reach) for eye in eyes))
+        def show(observed: Any, key: Array) -> Shown:
+            return Shown(*(jittered(eye(*observed), self.networks, key) for eye in eyes))
 
-        def cycle(state: State, rows: tuple[Batch, Array, Array | None]) -> tuple[State, Any]:
+        def cycle(state: State, rows: tuple[Batch, Array, Array]) -> tuple[State, Any]:
             errors = []
             for index in range(delay):
-                one, its_noise, moves = jax.tree.map(lambda array: array[index], rows)  # noqa: B023
-                moves = (None, None) if moves is None else jnp.split(moves, [size])
+                one, its_noise, its_keys = jax.tree.map(lambda array: array[index], rows)  # noqa: B023
                 ahead = jax.tree.map(_flat, (one.next_observation, one.next_frames))
-                now, later = show((one.observation, one.frames), moves[0]), show(ahead, moves[1])
+                now, later = (
+                    show((one.observation, one.frames), its_keys[0]),
+                    show(ahead, its_keys[1]),
+                )
                 value = self._next_value(state, later, its_noise, value_range)
-                target = one.reward + one.discount * value.reshape(targets, size)
+                target = one.reward + one.discount * value.reshape(one.reward.shape)
                 before = state
                 state, q, error, priority = self._update_critics(state, one, now, later, target)
                 errors.append(priority)
@@ -125,7 +126,7 @@ class ActorCritic:
             return state, (jnp.stack(errors), q.mean() * unit, error * unit, passed)
 
         cycles = jax.tree.map(
-            lambda array: array.reshape(-1, delay, *array.shape[1:]), (batch, noise, shifts)
+            lambda array: array.reshape(-1, delay, *array.shape[1:]), (batch, noise, keys)
         )
         state, (errors, *series) = jax.lax.scan(cycle, state, cycles)
         statistics = dict(zip(self.statistics, map(jnp.mean, series), strict=False))

@@ -9,9 +9,10 @@ import numpy as np
 import optax
 from jaxtyping import Array, Int
 
+from secondhand.agents.jitter import jittered
 from secondhand.agents.kernels import forward
 from secondhand.agents.settings import NetworkSettings
-from secondhand.agents.views import shifted
+from secondhand.agents.values import typed_key
 from secondhand.nets.compiling import compiled
 from secondhand.nets.encoding import Inputs
 from secondhand.nets.inputs import Moments
@@ -67,11 +68,8 @@ def clone(
     for its_rates in rates:
         drawn = rng.integers(len(actions), size=(burst, size))
         inputs = [policy.inputs(rows) for rows in examples.seen(drawn)]
-        shifts = None
-        if networks.shift:
-            shifts = rng.integers(2 * networks.shift + 1, size=(burst, size, 2), dtype=np.int32)
         stacked = jax.tree.map(lambda *each: np.stack(each), *inputs)
-        batches = stacked, shifts, actions[drawn], its_rates
+        batches = stacked, actions[drawn], its_rates
         state = _burst(config, jax.block_until_ready(state), batches)
     return policy.with_network(jax.tree.map(np.array, state[0]))
 
@@ -88,8 +86,8 @@ def _burst(config: tuple[NetworkSettings, bool], state: Any, batches: Any) -> An
         return jnp.mean((jnp.tanh(raw) - actions) ** 2)
 
     def update(state: Any, batch: Any) -> tuple[Any, None]:
-        (network, adam), (inputs, shifts, actions, rate) = state, batch
-        inputs = shifted(inputs, shifts, networks.shift)
+        (network, adam), (inputs, actions, rate) = state, batch
+        inputs = jittered(inputs, networks, typed_key(jnp.full(2, adam.count, jnp.uint32)))
         direction, adam = optax.scale_by_adam().update(
             jax.grad(loss)(network, inputs, actions), adam
         )

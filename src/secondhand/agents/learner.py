@@ -11,7 +11,7 @@ from secondhand.agents import kernels
 from secondhand.agents.actor_critic import ActorCritic
 from secondhand.agents.dqn import Dqn
 from secondhand.agents.settings import DqnSettings, NetworkSettings, ValueSettings
-from secondhand.agents.values import Progress, starting_moments
+from secondhand.agents.values import Progress, starting_moments, typed_key
 from secondhand.agents.views import Eyes, View
 from secondhand.batch import Batch
 from secondhand.nets.compiling import compiled
@@ -135,5 +135,4 @@ def _burst(
     agent, (actor, critic), hold_actor = config
     see = actor.encoder(normalisers[0])
     eyes = Eyes(see, see if critic == actor else critic.encoder(normalisers[1]))
-    key = jax.random.wrap_key_data(key, impl="threefry2x32")
-    return agent.learn(state, batch, eyes, reward_range, key, hold_actor)
+    return agent.learn(state, batch, eyes, reward_range, typed_key(key), hold_actor)

@@ -14,9 +14,10 @@ import optax
 from jaxtyping import Array
 
 from secondhand.agents import kernels, losses
+from secondhand.agents.jitter import jittered
 from secondhand.agents.settings import NetworkSettings, PupilSettings
-from secondhand.agents.values import Progress, starting_moments, unused
-from secondhand.agents.views import Frames, View, draw_shifts, shifted
+from secondhand.agents.values import Progress, starting_moments, typed_key, unused
+from secondhand.agents.views import Frames, View
 from secondhand.nets.compiling import compiled
 from secondhand.nets.inputs import Moments
 from secondhand.nets.network import Network
@@ -102,8 +103,8 @@ def _burst(
     see, know = lesson.pupil.encoder(normalisers[0]), lesson.teacher.encoder(normalisers[1])
 
     def update(weights: Weights, batch: Any) -> tuple[Weights, Array]:
-        observed, shifts = batch
-        seen, known = shifted(see(*observed), shifts, networks.shift), know(*observed)
+        observed, key = batch
+        seen, known = jittered(see(*observed), networks, key), know(*observed)
         wanted = jnp.tanh(kernels.forward(networks, teacher, known))
 
         def loss(live: Network) -> tuple[Array, Array]:
@@ -118,7 +119,6 @@ def _burst(
         average = optax.incremental_update(live, weights.average, AVERAGING)
         return Weights(live, average, optimiser), error
 
-    key = jax.random.wrap_key_data(key, impl="threefry2x32")
-    shifts = draw_shifts(key, networks.shift, *batches[0].shape[:2])
-    weights, errors = jax.lax.scan(update, weights, (batches, shifts))
+    keys = jax.random.split(typed_key(key), len(batches[0]))
+    weights, errors = jax.lax.scan(update, weights, (batches, keys))
     return weights, Progress(weights.average, jnp.zeros((0, 0)), {"pupil_error": errors.mean()})

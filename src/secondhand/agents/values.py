@@ -42,6 +42,11 @@ def starting_moments(normaliser: Normaliser) -> Moments:
     return Moments(*(np.asarray(part, np.float64) for part in parts))
 
 
+def typed_key(words: Array) -> Array:
+    """From two 32-bit words, which the host can make without waiting on JAX."""
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
 def unused(optimiser: optax.GradientTransformation, parameters: Any) -> Any:
     """An optimiser's state of zeros, for which nothing is compiled."""
     shapes = jax.eval_shape(optimiser.init, parameters)

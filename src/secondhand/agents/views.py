@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int
 
 from secondhand.nets.encoding import Encoding, Inputs, Span
 from secondhand.nets.inputs import Moments, Normaliser
@@ -60,25 +58,3 @@ class View:
         history = self.encoding.history
         windows = rows.reshape(*rows.shape[:-1], history, rows.shape[-1] // history)
         return {key: windows[..., slice(*span)] for key, span in self.stored} | dict(frames or {})
-
-
-def draw_shifts(key: Array, reach: int, *shape: int) -> Int[Array, "*shape 2"] | None:
-    return jax.random.randint(key, (*shape, 2), 0, 2 * reach + 1) if reach else None
-
-
-def shifted(inputs: Inputs, shifts: Int[Array, "batch 2"] | None, reach: int) -> Inputs:
-    """Each row's images moved together, their edges repeated (Kostrikov et al. 2020)."""
-    if shifts is None or not inputs.images:
-        return inputs
-
-    def crop(padded: Array, shift: Array) -> Array:
-        frames, height, width, channels = padded.shape
-        size = frames, height - 2 * reach, width - 2 * reach, channels
-        return jax.lax.dynamic_slice(padded, (0, shift[0], shift[1], 0), size)
-
-    margins = (0, 0), (0, 0), (reach, reach), (reach, reach), (0, 0)
-    images = (
-        image._replace(raw=jax.vmap(crop)(jnp.pad(image.raw, margins, "edge"), shifts))
-        for image in inputs.images
-    )
-    return inputs._replace(images=tuple(images))

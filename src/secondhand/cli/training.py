@@ -38,7 +38,7 @@ def train(
 
     Args:
         recipe: default, clone, ddpg, td3, ddpgfd, her, q-filter, asymmetric, cloth, dqn, dqn-2013,
-            dqn-2015, tabular, or a tabular method such as sarsa-lambda, n-step-sarsa, tree-backup or q-lambda
+            dqn-2015, tabular, or a tabular method such as sarsa-lambda or tree-backup
         steps: Steps to take in the task; 100,000 if not given, or 2,000,000 from its table
         init: An earlier run whose policy to start from
     """

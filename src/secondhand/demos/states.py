@@ -65,7 +65,7 @@ def _completed(episode: Episode, recorded: np.ndarray, task: Task) -> np.ndarray
 
 
 def _replayed(episode: Episode, start: Start, task: Task) -> np.ndarray | None:
-    states = []
+    states: list[np.ndarray] = []
     for _, step in replay(task, map(task.within_bounds, episode.actions), start):
         if not _shows(step, episode, len(states), task):
             return None

@@ -10,7 +10,7 @@ import numpy as np
 
 from secondhand.demos.rollout import play
 from secondhand.episodes.episode import Start
-from secondhand.papers import dqn_figures
+from secondhand.papers import comparing, dqn_figures
 from secondhand.papers.runs import Trained, trained
 from secondhand.papers.study import Claim, Study, Table, advantage
 from secondhand.seeds import Stream, episode_seed, generator
@@ -114,20 +114,15 @@ def _with_and_without_replay(study: Study) -> None:
     shared: dict[str, Any] = {"batch_size": 32, "round_steps": 16, "hidden": (64, 64)}
     shared |= {"eval_every": 1000, "eval_episodes": 3, "playoff_episodes": 1, "final_episodes": 2}
     kinds = {"with replay": shared, "without replay": shared | {"capacity": 32}}
+    seeds = 3 if study.quick else 8
     runs = {
-        kind: [
-            trained(study, f"{kind} {seed}", SMALL_TASK, SMALL_STEPS, seed=seed, set=changes)
-            for seed in range(3 if study.quick else 8)
-        ]
+        kind: comparing.over_seeds(study, kind, seeds, SMALL_TASK, SMALL_STEPS, set=changes)
         for kind, changes in kinds.items()
     }
-    with_it, without = (
-        np.array([np.mean([row["mean_return"] for row in one.metrics]) for one in seeds])
-        for seeds in runs.values()
-    )
+    with_it, without = (comparing.while_learning(each, "mean_return") for each in runs.values())
     name = f"Replay raises the mean return while learning {SMALL_TASK}"
     study.claims.append(advantage(name, "it smooths learning", [*(with_it - without)]))
-    study.draw("replay", dqn_figures.compared(runs, SMALL_TASK))
+    study.draw("replay", comparing.compared(runs, "mean_return", f"{SMALL_TASK}: return"))
 
 
 def _beats_random(name: str, ours: Any, by_chance: Any) -> Claim:

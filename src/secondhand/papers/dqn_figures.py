@@ -1,6 +1,6 @@
 """The pictures of `reproduce dqn`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -27,14 +27,6 @@ def curves(runs: Mapping[str, Trained], metric: str, meaning: str) -> Figure:
     for axes, (game, run) in zip(all_axes, runs.items(), strict=True):
         draw_mean(axes, [run.metrics], metric)
         label(axes, f"{game}: {meaning}", is_rate=False)
-    return figure
-
-
-def compared(runs: Mapping[str, Sequence[Trained]], task: str) -> Figure:
-    figure, (axes,) = panels()
-    for kind, seeds in runs.items():
-        draw_mean(axes, [run.metrics for run in seeds], "mean_return", label=kind)
-    label(axes, f"{task}: return, from the worst seed to the best", is_rate=False)
     return figure
 
 

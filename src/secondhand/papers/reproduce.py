@@ -17,8 +17,10 @@ class Paper:
 
 
 PAPERS = {
+    "asymmetric": Paper("asymmetric"),
     "cab": Paper("cab", takes_data=True),
     "cab-ranking": Paper("cab_ranking", takes_data=True),
+    "cloth": Paper("cloth"),
     "dqn": Paper("dqn"),
     "tomnet": Paper("tomnet"),
     "traces": Paper("traces"),

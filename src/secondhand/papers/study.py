@@ -64,7 +64,7 @@ class Study:
         save(figure, self.figures[-1])
 
 
-def advantage(name: str, published: str | None, gains: Sequence[float]) -> Claim:
+def advantage(name: str, published: str | None, gains: Sequence[float] | np.ndarray) -> Claim:
     """The claim that one learner beats another, given its gain under each seed.
 
     It holds, or fails, only if the 95% interval over at least three seeds excludes zero.

@@ -235,8 +235,9 @@ class Replay:
         if not (frames and with_frames):
             return rows, None
         pictures = {key: frames.read(key, slots) for key in frames.sizes}
-        for key, achieved in frames.goals.items() if swap else ():
-            pictures[key][..., swap.rows, :, :] = frames.read(achieved, swap.sources)[:, None]
+        if swap and len(swap.rows):
+            for key, achieved in frames.goals.items():
+                pictures[key][..., swap.rows, :, :] = frames.read(achieved, swap.sources)[:, None]
         return rows, pictures
 
     def _ending(self, observation: np.ndarray, reward: float, success: bool | None) -> Ending:

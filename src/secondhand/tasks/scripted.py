@@ -36,7 +36,8 @@ def demonstrator(task: Task, rng: np.random.Generator) -> Actor:
     if controller is None:
         raise InputError(
             f"{task.name} has no scripted demonstrator; FetchReach, FetchPush, FetchSlide, "
-            "FetchPickAndPlace, BitFlip and the cloth tasks do. Give a file or folder of demonstrations instead."
+            "FetchPickAndPlace, BitFlip and the cloth tasks do. Give a file or folder of "
+            "demonstrations instead."
         )
     misjudged = rng.normal(0, GOAL_MISJUDGED, 3)
 

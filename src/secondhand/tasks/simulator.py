@@ -67,7 +67,8 @@ class Simulator:
     def restore(self, state: np.ndarray) -> None:
         state = np.array(state, np.float64)
         if self._mujoco and len(state) != self._ends[-1]:
-            return self._mujoco.restore_part(state)
+            self._mujoco.restore_part(state)
+            return
         for part, its_state in zip(self._parts, np.split(state, self._ends[:-1]), strict=True):
             part.restore_state(its_state)
 

@@ -15,7 +15,8 @@ Function = str | Callable[..., Any]
 Names = str | Iterable[str] | None
 """A list of names, or one string with commas between them."""
 
-ASPECTS = ("texture", "lighting", "camera", "depth", "size", "physics", "delay")
+LOOKS = ("texture", "lighting", "camera", "depth")
+ASPECTS = (*LOOKS, "size", "physics", "delay")
 PIXELS = 32, 512
 
 
@@ -78,9 +79,9 @@ def optional_spec(arguments: dict[str, Any]) -> TaskSpec | None:
     """For commands that work without a task too."""
     if arguments["task"] is not None:
         return TaskSpec.among(arguments)
-    given, bare = vars(TaskSpec.among(arguments)), vars(TaskSpec(arguments["task"]))
+    given, bare = vars(TaskSpec.among(arguments)), vars(TaskSpec(""))
     for name in given:
-        if given[name] != bare[name] and name != "actor_keys":
+        if given[name] != bare[name] and name not in ("task", "actor_keys"):
             raise InputError(f"--{name.replace('_', '-')} needs --task.")
     return None
 

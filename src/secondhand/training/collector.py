@@ -38,7 +38,9 @@ class Collector:
         goals: Goals | None,
         seed: int,
         demo_starts: DemoStarts | None = None,
+        look_each_step: bool = False,
     ) -> None:
+        self._restless = task.randomised if look_each_step else None
         self._task, self._explorer, self._replay = task, explorer, replay
         self._goals, self._seed, self._demo_starts = goals, seed, demo_starts
         self.steps = 0
@@ -122,6 +124,8 @@ class Collector:
         return step
 
     def _take(self, action: Any, trace: Trace) -> Step:
+        if self._restless:
+            self._restless.redraw_look()
         step = self._task.step(self._explorer.to_task(action))
         trace.actions.append(action)
         trace.observe(step)

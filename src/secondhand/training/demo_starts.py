@@ -45,7 +45,7 @@ class DemoStarts:
         rng = generator(self.seed, Stream.DEMO_STARTS, episode)
         if rng.random() >= self.settings.share(step):
             return None
-        demo = self.demos[rng.integers(len(self.demos))]
+        demo = self.demos[int(rng.integers(len(self.demos)))]
         assert demo.states is not None
         at = rng.integers(max(len(demo) - LAST_STEPS, 1))
         goal = demo.observations[ACHIEVED][-1] if self.task.layout.goal_columns else None

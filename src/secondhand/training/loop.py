@@ -91,7 +91,15 @@ class Trainer:
             starts = None
             if recipe.demo_starts.demo_starts:
                 starts = DemoStarts(job.task, job.demos.exemplary, recipe.demo_starts, job.seed)
-            self.collector = Collector(job.task, explorer, self.replay, job.goals, job.seed, starts)
+            self.collector = Collector(
+                job.task,
+                explorer,
+                self.replay,
+                job.goals,
+                job.seed,
+                starts,
+                recipe.schedule.look_each_step,
+            )
         self._actor = job.teacher or job.first
         self._tutoring = job.teacher and Tutoring(job, job.teacher, self.replay)
         # With a pupil, that is what predicts the state.

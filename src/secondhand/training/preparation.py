@@ -52,6 +52,7 @@ def settle_recipe(
         **_seen(task.actor_layout, task.choices is not None),
         goals=task.layout.goal_columns is not None,
         privileged=task.layout.privileged(task.actor_layout) is not None,
+        randomised=tuple(task.randomised.aspects) if task.randomised else (),
         demos=has_demos,
         atari=task.atari is not None,
         hindsight=goals is not None,

@@ -14,6 +14,7 @@ from secondhand.agents.settings import (
 from secondhand.errors import InputError
 from secondhand.replay.settings import ReplaySettings
 from secondhand.settings import Settings, setting
+from secondhand.tasks.spec import LOOKS
 from secondhand.training.demo_starts import DemoStartSettings
 from secondhand.training.exploration import EpsilonSettings, NoiseSettings
 from secondhand.training.parts import Conditions, Parts
@@ -45,6 +46,9 @@ class ScheduleSettings(Settings):
     pretrain_updates: int = setting(0, "Extra updates when learning starts")
     updates_per_step: float = setting(
         1.0, "Updates of the values for each step", low=1e-3, high=100
+    )
+    look_each_step: bool = setting(
+        False, "In training, draw a new look at every step, not every episode", needs="random_looks"
     )
     round_steps: int = setting(50, "Steps taken during one burst of updates", low=1, high=10_000)
 
@@ -88,12 +92,17 @@ class Situation:
     """Among what the policy sees."""
     privileged: bool = False
     """The task shows state that the policy may not see."""
+    randomised: tuple[str, ...] = ()
     image_depth: int = 0
     """Channels times frames in an observation's first image."""
     atari: bool = False
     time_limit: int | None = None
     earlier_policy: bool = False
     fast_bfloat16: bool = False
+
+    @property
+    def random_looks(self) -> bool:
+        return self.images and bool({*self.randomised} & {*LOOKS})
 
     @property
     def discount(self) -> float:
@@ -156,6 +165,7 @@ class Recipe(Parts):
                 is_privileged and not values.get("symmetric"),
                 "critics that see state which the policy lacks",
             ),
+            "random_looks": (situation.random_looks, "randomised pictures"),
             "atari": (situation.atari, "an Atari game"),
             "continuous": (not situation.discrete, "continuous actions"),
             "unbounded": (situation.unbounded, "an infinite action bound"),

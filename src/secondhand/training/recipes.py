@@ -230,7 +230,10 @@ def _seeing(recipe: Recipe, situation: Situation) -> Recipe:
         recipe = recipe.but(state_weight=1.0)
     if not situation.images:
         return recipe
+    recipe = recipe.but(shift=3, look_each_step=situation.random_looks)
+    if "texture" in situation.randomised:  # so the policy is not meant to depend on exact colours
+        recipe = recipe.but(colour_jitter=0.3)
     if situation.privileged and not situation.earlier_policy:
-        return recipe.but(shift=4, teacher=True)
+        return recipe.but(teacher=True)
     # Every update now runs convolutions.
-    return recipe.but(shift=4, batch_size=64, updates_per_step=0.5, actor_rate=3e-4)
+    return recipe.but(batch_size=64, updates_per_step=0.5, actor_rate=3e-4)

@@ -18,13 +18,13 @@ IMAGE, JOINTS = "image", "joints"
 GOAL_IMAGE = GOAL_PREFIX + IMAGE
 VIEWER = "viewer"
 """The name for where the task's own window looks from."""
-PIXELS, VIDEO_PIXELS = 84, 320
+PIXELS, VIDEO_PIXELS = 64, 320
 
 
 class Camera(gymnasium.ObservationWrapper):
     """Adds `image` and `joints`, and on a goal task `goal_image`; an actor sees only those.
 
-    A goal task's fixed sites are hidden, since a marker in the picture would contradict a swapped goal.
+    A goal task's fixed sites are hidden, since a marker would contradict a swapped goal.
     If the task cannot pose its goal, the actor is given `desired_goal` as numbers.
     """
 
@@ -48,6 +48,8 @@ class Camera(gymnasium.ObservationWrapper):
         seen = IMAGE, *goal, *[JOINTS] * (JOINTS in self._spaces)
         self.actor_keys = getattr(task, "actor_keys", seen)
         self._renderers: dict[int, Renderer] = {}
+        self.edits: list[Edit] = []
+        self.depth_noise: Callable[[np.ndarray], np.ndarray] | None = None
         self.aim(name, pixels, depth)
 
     def aim(self, name: str, pixels: int, depth: float | None) -> None:
@@ -57,13 +59,6 @@ class Camera(gymnasium.ObservationWrapper):
         picture = spaces.Box(0, 255, (pixels, pixels, 4 if depth else 3), np.uint8)
         keys = [IMAGE, GOAL_IMAGE] if self._poser else [IMAGE]
         self.observation_space = spaces.Dict(self._spaces | dict.fromkeys(keys, picture))
-        self.dress([])
-
-    def dress(
-        self, edits: list[Edit], depth_noise: Callable[..., np.ndarray] | None = None
-    ) -> None:
-        """Change how every picture from now on looks."""
-        self._edits, self._depth_noise = edits, depth_noise
         self._goal: tuple[bytes, np.ndarray] | None = None
 
     def distance(self) -> float:
@@ -97,7 +92,7 @@ class Camera(gymnasium.ObservationWrapper):
     def render(self) -> Any:
         """What the camera sees, larger."""
         renderer = self._renderer(VIDEO_PIXELS)
-        return renderer.draw(self.data, self.data.qpos, self._view, self._edits)[0]
+        return renderer.draw(self.data, self.data.qpos, self._view, self.edits)[0]
 
     def close(self) -> None:
         while self._renderers:
@@ -106,11 +101,11 @@ class Camera(gymnasium.ObservationWrapper):
 
     def _picture(self, qpos: np.ndarray) -> np.ndarray:
         renderer = self._renderer(self.pixels)
-        colour, depth = renderer.draw(self.data, qpos, self._view, self._edits, bool(self.depth))
+        colour, depth = renderer.draw(self.data, qpos, self._view, self.edits, bool(self.depth))
         if depth is None:
             return colour
         share = depth / self.depth
-        share = self._depth_noise(share) if self._depth_noise else share
+        share = self.depth_noise(share) if self.depth_noise else share
         return np.dstack([colour, (255 * share).round().clip(0, 255).astype(np.uint8)])
 
     def _renderer(self, side: int) -> Renderer:

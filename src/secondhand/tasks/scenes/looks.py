@@ -24,7 +24,7 @@ PATTERNS, PATTERN_SIDE = 24, 32
 
 
 def patterns() -> np.ndarray:
-    """Flat, gradient and checker tiles for training; then stripes and blotches, which it never has."""
+    """Flat, gradient and checker tiles for training; then stripes and blotches for after."""
     rng = np.random.default_rng(0)
     down, across = np.indices((PATTERN_SIDE, PATTERN_SIDE)) / PATTERN_SIDE
     usual = [0 * down, abs(2 * down - 1), abs(2 * across - 1), (down < 0.5) ^ (across < 0.5)]
@@ -41,8 +41,7 @@ def patterns() -> np.ndarray:
 class Textures:
     """A colour and a pattern for each geom, and after those for each flex."""
 
-    def __init__(self, band: Band, model: mujoco.MjModel) -> None:
-        own = own_colours(model)
+    def __init__(self, band: Band, model: mujoco.MjModel, own: np.ndarray) -> None:
         share = RECOLOURING * band.size(len(own), 1)
         self._colours = (1 - share) * own + share * band.rng.random(own.shape)
         tiles = band.unseen * PATTERNS + band.rng.integers(PATTERNS, size=len(own))

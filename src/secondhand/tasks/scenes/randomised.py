@@ -13,6 +13,7 @@ from secondhand.tasks.mujoco_state import model_arrays
 from secondhand.tasks.scenes import looks, physics
 from secondhand.tasks.scenes.band import Band
 from secondhand.tasks.scenes.camera import Camera
+from secondhand.tasks.scenes.renderer import Edit
 from secondhand.tasks.spec import ASPECTS
 
 DELAY = 0.3  # of a step
@@ -33,9 +34,11 @@ class Randomised(gymnasium.Wrapper):
             [name for name in ASPECTS if name not in lacks] if "all" in aspects else aspects
         )
         self._own = [array.copy() for array in model_arrays(self._model)]
+        self._colours = looks.own_colours(self._model)
         self._distance = camera.distance() if camera else 0.0
         self._bands = self._seeded(int(np.random.default_rng().integers(2**31)))
         self._is_plain = False
+        self._before: np.ndarray | None = None
         self._undo_physics()
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
@@ -50,7 +53,7 @@ class Randomised(gymnasium.Wrapper):
         """A late action shares its step with the one before."""
         before, self._before = self._before, np.array(action)
         if self._delay and before is not None:
-            action = (action + self._delay * (before - action)).astype(self._before.dtype)
+            action = (action + self._delay * (before - action)).astype(before.dtype)
         return super().step(action)
 
     @contextmanager
@@ -60,6 +63,10 @@ class Randomised(gymnasium.Wrapper):
             yield
         finally:
             self._is_plain = before
+
+    def redraw_look(self) -> None:
+        """Within an episode. The goal's picture stays as it was."""
+        self._draw_look(self._bands)
 
     def undo(self) -> None:
         self._undo_physics()
@@ -74,16 +81,17 @@ class Randomised(gymnasium.Wrapper):
             self._delay = DELAY * float(bands["delay"].size())
 
     def _draw_look(self, bands: dict[str, Band]) -> None:
-        model = self._model
+        edits: list[Edit] = []
+        if "texture" in bands:
+            edits.append(looks.Textures(bands["texture"], self._model, self._colours))
+        if "lighting" in bands:
+            edits.append(looks.Lighting(bands["lighting"], self._model))
+        if "camera" in bands:
+            edits.append(looks.CameraPose(bands["camera"], self._distance))
         if self._camera:
-            kinds: Any = {
-                "texture": (looks.Textures, model),
-                "lighting": (looks.Lighting, model),
-                "camera": (looks.CameraPose, self._distance),
-            }
-            edits = [kind(bands[name], of) for name, (kind, of) in kinds.items() if name in bands]
-            self._camera.dress(
-                edits, looks.DepthNoise(bands["depth"]) if "depth" in bands else None
+            self._camera.edits = edits
+            self._camera.depth_noise = (
+                looks.DepthNoise(bands["depth"]) if "depth" in bands else None
             )
 
     def _undo_physics(self) -> None:
@@ -91,7 +99,7 @@ class Randomised(gymnasium.Wrapper):
             for array, own in zip(model_arrays(self._model), self._own, strict=True):
                 array[:] = own
         self._delay = 0.0
-        self._before: np.ndarray | None = None
+        self._before = None
 
     def _seeded(self, seed: int) -> dict[str, Band]:
         return {
