@@ -6,10 +6,13 @@ import pytest
 from secondhand.agents import losses
 from secondhand.agents.actor_critic import ActorCritic
 from secondhand.agents.settings import ActorCriticSettings, NetworkSettings
+from secondhand.agents.views import Eyes
 from secondhand.batch import Batch
 from secondhand.nets import mlp
+from secondhand.nets.encoding import Inputs
 from secondhand.nets.inputs import Moments
 from secondhand.nets.products import bfloat16_product
+from secondhand.policies.policy import Policy
 
 ROWS = 16
 
@@ -18,7 +21,8 @@ def prepared(updates=2, **settings):
     rng = np.random.default_rng(0)
     networks = NetworkSettings(hidden=(16, 16))
     agent = ActorCritic(networks, ActorCriticSettings(**settings), 0.9)
-    state = agent.init(rng, mlp.init(rng, [3, 16, 16, 2]))
+    first = Policy(None, None, mlp.init(rng, [3, 16, 16, 2]), False, False)
+    state, _ = agent.start(rng, first, False, Inputs(np.zeros(3, "f")))
 
     def same_each_update(*shape):
         return np.repeat(rng.uniform(-1, 1, (1, *shape)).astype("f"), updates, axis=0)
@@ -38,20 +42,20 @@ def prepared(updates=2, **settings):
 
 
 def update(agent, state, batch, reward_range=(-1, 1), hold_actor=False):
-    step = jax.jit(agent.update, static_argnums=4)
-    return step(state, batch, np.float32(reward_range), jax.random.key(0), hold_actor)
+    step = jax.jit(agent.learn, static_argnums=(2, 5))
+    return step(state, batch, Eyes(), np.float32(reward_range), jax.random.key(0), hold_actor)
 
 
 def q(critic, observation, action):
     """Written out, to owe nothing to the code under test."""
     x = np.concatenate([observation, action], axis=-1)
-    for weight, bias in critic[:-1]:
+    for weight, bias in critic.layers[:-1]:
         x = np.maximum(x @ weight + bias, 0)
-    return (x @ critic[-1].weight + critic[-1].bias)[:, 0]
+    return (x @ critic.layers[-1].weight + critic.layers[-1].bias)[:, 0]
 
 
 def policy(actor, observation):
-    return np.tanh(mlp.forward(actor, observation, False))
+    return np.tanh(mlp.forward(actor.layers, observation, False))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from secondhand.agents import q_targets
 from secondhand.agents.dqn import Dqn
 from secondhand.agents.settings import DqnSettings, NetworkSettings
+from secondhand.agents.views import Eyes
 from secondhand.batch import Batch
-from secondhand.nets.encoding import Inputs
 from secondhand.nets.mlp import Dense
 from secondhand.policies.policy import Policy
 
@@ -27,7 +27,9 @@ def learned(reward=1.0, discount=0.5, updates=1, demo=False, **settings):
     """After updates on the one step from state 0, by action 0, to state 1."""
     agent = Dqn(NetworkSettings(), DqnSettings(**DESCENT | {"target_period": 9} | settings), 0.5)
     online, target = (
-        agent.start(None, Policy(None, None, (Dense(q, np.zeros(3, "f")),), False, False), True)[0]
+        agent.start(
+            None, Policy(None, None, (Dense(q, np.zeros(3, "f")),), False, False), True, None
+        )[0]
         for q in (ONLINE, TARGET)
     )
     one = Batch(
@@ -42,7 +44,7 @@ def learned(reward=1.0, discount=0.5, updates=1, demo=False, **settings):
     )
     batch = jax.tree.map(lambda array: np.stack([array] * updates), one)
     state = online._replace(target=target.online)
-    return agent.learn(state, batch, Inputs, jnp.array([0.0, 1.0]), None, False)
+    return agent.learn(state, batch, Eyes(), jnp.array([0.0, 1.0]), None, False)
 
 
 @pytest.mark.parametrize(

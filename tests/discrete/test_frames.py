@@ -54,7 +54,7 @@ def test_acting_replaying_and_cloning_see_the_same_windows():
     memory, rows = Memory(3), np.float32([[0, step] for step in range(5)])
     for step, window in enumerate(window_steps(5, 3)):
         assert (memory(rows[step]) == rows[window].ravel()).all()
-        assert (filled([step], Reading(3)).latest() == rows[window].ravel()).all()
+        assert (filled([step], Reading(3)).latest(LAYOUT) == rows[window].ravel()).all()
 
 
 @pytest.mark.parametrize(
@@ -93,5 +93,5 @@ def test_a_swapped_goal_fills_the_whole_window():
 
 def test_a_million_screens_take_under_7_2_gigabytes():
     store = Store([0, 100], 84 * 84, 2, np.uint8)
-    held = sum(array.nbytes for array in vars(store).values() if len(array) == 100)
-    assert held == 100 * Store.row_bytes(84 * 84, 2, np.uint8) < 100 * 7200
+    held = sum(array.nbytes for array in vars(store).values() if np.shape(array)[:1] == (100,))
+    assert held == 100 * (84 * 84 + Store.other_bytes(2)) < 100 * 7200

@@ -6,7 +6,7 @@ import optax
 from jaxtyping import Array, Bool, Float, PyTree
 
 LEAST_CHANGE = 0.02  # in standardised inputs; a goal never changes at all
-FINE_ERROR = 0.05
+FINE_ERROR = 0.2
 SATURATION = 1e-3
 SMOOTHING_CLIP = 2.5  # standard deviations: TD3's 0.5 for its 0.2
 

@@ -4,9 +4,10 @@ from typing import Literal
 from secondhand.nets.conv import Filters
 from secondhand.settings import Settings, setting
 
-CONVOLUTIONS = {  # of Mnih et al. 2013 and 2015
+CONVOLUTIONS = {  # after Mnih et al. 2013 and 2015
     "small": (Filters(16, 8, 4), Filters(32, 4, 2)),
     "large": (Filters(32, 8, 4), Filters(64, 4, 2), Filters(64, 3, 1)),
+    "normalised": (Filters(16, 8, 4, True), Filters(32, 4, 2, True)),
 }
 
 Correction = Literal["importance", "tree-backup", "q-sigma", "retrace", "watkins", "peng"]
@@ -19,8 +20,8 @@ class NetworkSettings(Settings):
     normalise_inputs: bool = setting(False, "Standardise inputs, and squeeze outliers")
     goal_offset: bool = setting(False, "Add desired minus achieved goal as an input", needs="goals")
     history: int = setting(1, "Latest observations that the policy sees at once", low=1, high=64)
-    convolutions: Literal["small", "large"] = setting(
-        "small", "Those of the 2013 or of the 2015 DQN", needs="images"
+    convolutions: Literal["small", "large", "normalised"] = setting(
+        "small", "The 2013 or the 2015 DQN's, or the first with each filter standardised", needs="images"
     )
     shift: int = setting(
         0, "Most pixels that an image is moved by at random", high=16, needs="images continuous"

@@ -29,11 +29,13 @@ class Filters(NamedTuple):
     outputs: int
     size: int  # a multiple of the stride
     stride: int
+    is_normalised: bool = False
 
 
 class Conv(NamedTuple):
     weight: Any  # frames × stride × stride × channels × taps × taps × outputs
     bias: Any
+    """None if each filter's outputs are standardised over the image instead, so that none dies."""
 
 
 Encoder = tuple[Conv, ...]
@@ -45,13 +47,13 @@ def init(
     """Also gives the number of outputs. A layer wider than what is left of the image is dropped."""
     frames, height, width, channels = shape
     layers = []
-    for outputs, size, stride in stack:
+    for outputs, size, stride, is_normalised in stack:
         if size <= min(height, width):
             ((weight, bias),) = mlp.init(rng, [frames * channels * size**2, outputs])
             taps = size // stride
             weight = weight.reshape(frames, stride, stride, channels, taps, taps, outputs)
-            layers.append(Conv(weight, bias))
             height, width = ((side - size) // stride + 1 for side in (height, width))
+            layers.append(Conv(weight, None if is_normalised and height * width > 1 else bias))
             frames, channels = 1, outputs
     return tuple(layers), frames * height * width * channels
 
@@ -87,9 +89,14 @@ def forward(layers: Encoder, pixels: Pixels, kernels: Kernels) -> Any:
         tiles = _tiles(x[:, None], weight.shape[1]) if index else x
         depth = tiles.shape[-1]
         shares = product(tiles.reshape(-1, depth), weight.reshape(depth, -1))
-        x = sum_taps(shares.reshape(*tiles.shape[:3], -1), weight.shape[4]) + bias
-        x = settle(mlp.relu(x))
+        x = sum_taps(shares.reshape(*tiles.shape[:3], -1), weight.shape[4])
+        x = settle(mlp.relu(_standardised(settle(x)) if bias is None else x + bias))
     return x.reshape(len(x), -1)
+
+
+def _standardised(x: Any) -> Any:
+    x = x - x.mean(axis=(1, 2), keepdims=True)
+    return x * ((x * x).mean(axis=(1, 2), keepdims=True) + mlp.NORM_EPSILON) ** -0.5
 
 
 def _tiles(x: Any, side: int) -> Any:

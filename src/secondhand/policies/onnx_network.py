@@ -58,6 +58,13 @@ def _convolved(graph: Graph, pixels: str, image: Image, history: int, encoder: E
     x = graph.node("Reshape", x, np.array([-1, frames * channels, height, width]))
     for weight, bias in encoder:
         stride, taps = weight.shape[1], weight.shape[4]
-        kernel = weight.transpose(6, 0, 3, 4, 1, 5, 2).reshape(len(bias), -1, *[taps * stride] * 2)
-        x = graph.node("Relu", graph.node("Conv", x, kernel, bias, strides=(stride, stride)))
+        outputs, strides = weight.shape[-1], (stride, stride)
+        kernel = weight.transpose(6, 0, 3, 4, 1, 5, 2).reshape(outputs, -1, *[taps * stride] * 2)
+        if bias is None:
+            x = graph.node("Conv", x, kernel, strides=strides)
+            unchanged = np.ones(outputs, np.float32), np.zeros(outputs, np.float32)
+            x = graph.node("InstanceNormalization", x, *unchanged, epsilon=NORM_EPSILON)
+        else:
+            x = graph.node("Conv", x, kernel, bias, strides=strides)
+        x = graph.node("Relu", x)
     return graph.node("Flatten", graph.node("Transpose", x, perm=(0, 2, 3, 1)))

@@ -18,7 +18,8 @@ from secondhand.policies.interface import Interface
 from secondhand.policies.memory import Memory
 from secondhand.spaces import Choices
 
-FORMAT = Format("policy", 2)  # 1 is 2 without choices, categories, images or history
+# 2 added choices, categories, images and history; 3, frames and normalised convolutions.
+FORMAT = Format("policy", 3)
 PIECE = 2**22  # inputs at a time, so that a large batch of images takes little more than itself
 
 
@@ -101,14 +102,15 @@ class Policy:
         stacks: dict[str, Any] = {f"encoder/{n}": stack for n, stack in enumerate(self.encoders)}
         for name, stack in (stacks | {"layer": self.layers}).items():
             for index, (weight, bias) in enumerate(stack):
-                arrays |= {f"{name}/{index}/weight": weight, f"{name}/{index}/bias": bias}
+                arrays[f"{name}/{index}/weight"] = weight
+                arrays |= {} if bias is None else {f"{name}/{index}/bias": bias}
         return header, arrays
 
     @classmethod
     def from_stored(cls, header: Mapping[str, Any], arrays: Arrays) -> "Policy":
         def stack(kind: type, name: str, depth: int) -> tuple:
             places = (f"{name}/{index}" for index in range(depth))
-            return tuple(kind(arrays[f"{at}/weight"], arrays[f"{at}/bias"]) for at in places)
+            return tuple(kind(arrays[f"{at}/weight"], arrays.get(f"{at}/bias")) for at in places)
 
         depths = enumerate(header.get("encoders", ()))
         return cls(

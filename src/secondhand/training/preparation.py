@@ -15,6 +15,7 @@ from secondhand.demos.rollout import as_episode, play, policy_actor
 from secondhand.demos.states import with_states
 from secondhand.episodes.episode import Episode, Start
 from secondhand.errors import InputError
+from secondhand.nets.conv import Filters
 from secondhand.nets.encoding import Encoding
 from secondhand.policies.interface import Interface
 from secondhand.policies.policy import Policy
@@ -199,8 +200,9 @@ def _shaped_like(earlier: Policy, recipe: Recipe, changes: Mapping[str, Any]) ->
         "start_from_clone": False,
     }
     if earlier.encoders:
-        filters = len(earlier.encoders[0][0].bias)
-        shape["convolutions"] = next(n for n, s in CONVOLUTIONS.items() if s[0].outputs == filters)
+        weight, bias = earlier.encoders[0][0]
+        first = Filters(weight.shape[-1], weight.shape[1] * weight.shape[4], weight.shape[1], bias is None)
+        shape["convolutions"] = next(n for n, stack in CONVOLUTIONS.items() if stack[0] == first)
     asked = recipe.but(**changes).values()
     for name, value in shape.items():
         if name in changes and asked[name] != value:

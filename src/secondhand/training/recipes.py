@@ -83,13 +83,14 @@ Q_FILTER = HER.but(
 
 # Pinto et al. 2017, with narrower layers, the small convolutions, and an encoder for each image.
 # The paper gives no weight for its bottleneck.
-ASYMMETRIC = HER.but("asymmetric", batch_size=128, capacity=100_000, state_weight=1.0)
+ASYMMETRIC = HER.but("asymmetric", batch_size=128, capacity=100_000, state_weight=1.0, convolutions="normalised")
 
 # Matas et al. 2018, by their reference code, with the small convolutions. Its weights suit a
 # reward of 100 and raw positions, so here values and states are scaled instead.
 CLOTH = DDPGFD.but(
     "cloth",
     hidden=(256, 256, 256),
+    convolutions="normalised",
     normalise_inputs=True,
     scale_values=True,
     critics=2,
@@ -230,7 +231,7 @@ def _seeing(recipe: Recipe, situation: Situation) -> Recipe:
         recipe = recipe.but(state_weight=1.0)
     if not situation.images:
         return recipe
-    recipe = recipe.but(shift=3, look_each_step=situation.random_looks)
+    recipe = recipe.but(convolutions="normalised", shift=3, look_each_step=situation.random_looks)
     if "texture" in situation.randomised:  # so the policy is not meant to depend on exact colours
         recipe = recipe.but(colour_jitter=0.3)
     if situation.privileged and not situation.earlier_policy:

@@ -1,5 +1,6 @@
 """Drawing a MuJoCo model off screen, without shadows or reflections, and without disturbing it."""
 
+import atexit
 import importlib
 import weakref
 from collections.abc import Callable, Iterable
@@ -35,6 +36,7 @@ class Renderer:
             raise InputError(f"{NEEDS_OPENGL} Starting it raised {error!r}.") from error
         _add_patterns(model, self._context)
         self.close = weakref.finalize(self, _free, self._gl, self._context)
+        atexit.register(self.close)  # so that it comes before MuJoCo shuts EGL down
 
     def draw(
         self,
