@@ -1,12 +1,15 @@
+from types import SimpleNamespace
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 from secondhand import InputError
-from secondhand.papers.tomnet import swaps, trained, watching
+from secondhand.papers.tomnet import networks, swaps, trained, watching
 from secondhand.tasks.gridworld import minds, populations, world
 from secondhand.tasks.gridworld.populations import BLIND, STATEFUL, STATELESS, explorers
+from secondhand.tasks.gridworld.task import sight
 from secondhand.tasks.gridworld.world import AGENT, CELLS, GONE, MOVES, PLACES, SUBGOAL, SWAP
 
 TASK = "secondhand:secondhand/Gridworld-v0"
@@ -22,9 +25,10 @@ def test_it_is_a_gymnasium_task(view):
     check_env(gymnasium.make(TASK, view=view, render_mode="rgb_array").unwrapped)
 
 
-def test_a_view_with_no_middle_is_refused():
-    with pytest.raises(InputError, match="odd"):
-        gymnasium.make(TASK, view=4)
+@pytest.mark.parametrize(("name", "value"), [("view", 4), ("last_action", False)])
+def test_an_argument_that_cannot_be_honoured_is_refused(name, value):
+    with pytest.raises(InputError, match=name):
+        gymnasium.make(TASK, **{name: value})
 
 
 def test_the_task_pays_a_stateful_agent_for_the_subgoal_and_its_favourite():
@@ -103,15 +107,41 @@ def test_sally_looks_where_she_last_saw_it(random, distance, turns_back):
     assert believed[4, -1] == 1  # the subgoal is eaten
 
 
-def test_trained_agents_are_shown_in_bulk_what_the_task_shows_them():
-    shown, task = [], gymnasium.make(TASK, view=5, swap_rate=1).unwrapped
+@pytest.mark.parametrize("species", trained.SPECIES, ids=lambda one: one.name)
+def test_trained_agents_are_shown_in_bulk_what_the_task_shows_them(species, monkeypatch):
+    shown, last_action = [], species.knows_last_action
+    task = gymnasium.make(TASK, view=species.view, swap_rate=1, last_action=last_action).unwrapped
 
-    def policy(windows):
+    def chances(policy, windows, view):
         shown.append(windows[0].copy())
-        return [len(shown) // 4 % 4]
+        return np.eye(5)[[len(shown) // 4 % 4]]
 
-    networks, seen = trained.Networks([trained.SPECIES[-1]], [policy]), [task.reset(seed=1)[0]]
-    plays = networks.play(networks.agents(False)[:1], task.world[None], np.full((1, 30), 0.5))
+    monkeypatch.setattr(networks, "chances", chances)
+    players, seen = networks.Networks([species], [None]), [task.reset(seed=1)[0]]
+    plays = players.play(players.agents(False)[:1], task.world[None], np.full((1, 30), 0.5))
     seen += [task.step(action)[0] for action in plays.actions[:-1]]
-    ages = np.arange(len(seen))[:, None] + np.arange(1 - trained.SPECIES[-1].history, 1)
+    ages = np.arange(len(seen))[:, None] + np.arange(1 - species.history, 1)
     assert len(seen) > 10 and (np.array(shown) == np.array(seen)[ages.clip(min=0)]).all()
+    assert np.array(seen)[:, -7:-1].any() == last_action
+
+
+def test_a_trained_agent_acts_alike_in_a_maze_that_is_turned(random):
+    maze, weights = world.draw_worlds(random, 1, 6, True)[0], random.normal(0, 0.03, (82, 5))
+    cells, turned = np.rot90(np.arange(CELLS).reshape(11, 11)).ravel(), maze.copy()
+    turned[:CELLS], turned[PLACES:SWAP] = maze[cells], np.argsort(cells)[maze[PLACES:SWAP]]
+    becomes = [world.ACTIONS.index(one) for one in ("left", "right", "down", "up", "stay")]
+    windows = np.array([[sight(maze, 0, 5, 0, False)], [sight(turned, 0, 5, becomes[0], False)]])
+    first, second = networks.chances(SimpleNamespace(values=lambda x: x @ weights), windows, 5)
+    assert second[becomes] == pytest.approx(first) and second != pytest.approx(first)
+
+
+def test_boredom_is_charged_for_old_cells_and_the_forfeit_for_a_wrong_ending():
+    task = gymnasium.make(TASK, boredom=0.25, forfeit=2).unwrapped
+    task.reset(seed=0)
+    task.world = world.from_picture(
+        "#" * 11 + "#A.1.0.2.3#" + "#.........#" * 7 + "#S........#" + "#" * 11
+    )
+    task._aim()
+    moves = ("right", "left", "up", "right", "right")
+    rewards = [task.step(world.ACTIONS.index(move))[1] for move in moves]
+    assert rewards == pytest.approx([-0.01, -0.26, -0.3, -0.26, -2.01])

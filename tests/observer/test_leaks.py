@@ -61,10 +61,11 @@ def test_habits_that_no_stranger_could_show_are_not_credited(fitted):
     assert result.baselines["pooled"] == pytest.approx(np.log(2))
 
 
-@pytest.fixture(scope="module")
-def mazes():
+@pytest.fixture(scope="module", params=[(), (1, 3)], ids=["one range", "ranges weighed"])
+def mazes(request):
     random = np.random.default_rng(0)
-    design = watching.design(hidden=16, consumption=4, successor=True, beliefs=5, bottleneck=True)
+    parts = {"successor": True, "beliefs": 5, "bottleneck": True, "ranges": request.param}
+    design = watching.design(hidden=16, **parts)
     weights = {
         name: type(layer)(*(part + random.normal(0, 0.05, part.shape) for part in layer))
         for name, layer in initial_weights(design, random).items()

@@ -8,6 +8,7 @@ from secondhand.observer import heads
 from secondhand.observer.design import initial_weights
 from secondhand.observer.layers import Tape
 from secondhand.observer.network import forward
+from secondhand.observer.opinions import weighed
 from secondhand.observer.scan import recurrence
 from secondhand.papers.tomnet import watching
 from secondhand.tasks.gridworld import populations
@@ -32,9 +33,10 @@ def test_both_recurrences_and_the_gradient_equal_a_plain_loop():
     assert all(jax.tree.leaves(jax.tree.map(np.allclose, ours, plain)))
 
 
-def test_numpy_in_pieces_equals_jax_in_one():
+@pytest.mark.parametrize("ranges", [(), (1, 3)], ids=str)
+def test_numpy_in_pieces_equals_jax_in_one(ranges):
     random = np.random.default_rng(0)
-    design = watching.design(hidden=8, memory=4, consumption=4, successor=True, beliefs=5)
+    design = watching.design(hidden=8, memory=4, successor=True, beliefs=5, ranges=ranges)
     weights = jax.tree.map(
         lambda part: part + 0.05 * random.standard_normal(part.shape, np.float32),
         initial_weights(design, random),
@@ -48,6 +50,13 @@ def test_numpy_in_pieces_equals_jax_in_one():
     second, _ = forward(design, weights, watched.rows(design, slice(3, None)), state)
     for head, said in whole.items():
         assert np.allclose(np.concatenate([first[head], second[head]]), said, atol=1e-3), head
+
+
+def test_opinions_are_weighed_by_bayes_rule_afresh_for_each_agent():
+    coins = [{"action": np.log([[bias, 1 - bias]] * 4)} for bias in (0.9, 0.3)]
+    found = weighed(coins, np.eye(2)[[0, 1, 0, 0]], np.array([1, 0, 0, 1], bool), Tape({}))
+    assert found["shares"][:, 0] == pytest.approx([0.5, 0.75, 0.3, 0.5])
+    assert np.exp(found["action"][:, 0]) == pytest.approx([0.6, 0.75, 0.48, 0.6])
 
 
 def test_the_bottlenecks_price_is_the_kl_divergence():

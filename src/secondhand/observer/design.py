@@ -26,6 +26,8 @@ class Design:
     character: bool = True
     mental: bool = True
     bottleneck: bool = False
+    ranges: tuple[int, ...] = ()
+    """Of sight on a grid, to be weighed by Bayes' rule. With none, the character gives one."""
 
     consumption: int = 0
     """Objects whose being eaten is predicted."""
@@ -73,7 +75,7 @@ def initial_weights(design: Design, random: np.random.Generator) -> Weights:
     if design.mental:
         sizes["mental"] = (hidden + planes, 2 * memory, 1)
         sizes["mood"] = (memory, 2 * memory, 0)
-    if design.keeps_map:
+    if design.keeps_map and not design.ranges:
         sizes["sight"] = (embedding + memory, 2, 0)
     if design.consumption:
         sizes["consumption"] = (hidden, design.consumption, 0)
@@ -93,6 +95,6 @@ def initial_weights(design: Design, random: np.random.Generator) -> Weights:
         weights[name].bias[:memory] = np.linspace(-4, 3, memory)  # from slow units to quick ones
     if design.levels:
         weights["levels"].weight[0] = 0
-    if design.keeps_map:
+    if "sight" in weights:
         weights["sight"].bias[:] = RINGS / 2
     return weights

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from secondhand.observer import heads
 from secondhand.observer.design import Design
 from secondhand.observer.layers import State, Tape, Weights, dense, join, relu
+from secondhand.observer.opinions import weighed
 from secondhand.observer.scene import Scene
 
 
@@ -60,23 +61,37 @@ def forward(
             character = character + xp.exp(found["log_spread"]) * noise
         temper = relu(dense(weights["temper"], character))
 
-    mental = []
-    if design.mental:
-        vanished = [scene.recall(character, temper, goes_on, tape)] if scene else []
-        drive = dense(weights["mental"], tape.previous("event", event) * goes_on, *vanished)
-        mental = [tape.gated("mental", drive + dense(weights["mood"], temper), goes_on)]
+    def think(reach: int | None) -> tuple[Any, dict[str, Any]]:
+        """The trunk and the heads, for an agent that sees this far."""
+        mental = []
+        if design.mental:
+            earlier = [tape.previous("event", event) * goes_on]
+            if scene:
+                glimpse = scene.glimpse(character, temper, reach)
+                earlier.append(scene.recall(f"map {reach}", glimpse, goes_on, tape))
+            drive = dense(weights["mental"], *earlier) + dense(weights["mood"], temper)
+            mental = [tape.gated(f"mental {reach}", drive, goes_on)]
+        outlook = scene.outlook(temper, seen) if scene else []
+        trunk = _trunk(design, weights, temper, seen, *outlook, *mental)
+        return trunk, heads.predict(design, weights, trunk, scene and scene.layers())
 
-    outlook = scene.outlook(temper, seen) if scene else []
-    trunk = dense(weights["trunk"], seen, *outlook, *mental)
+    if design.ranges:
+        opinions = [think(reach)[1] for reach in design.ranges]
+        return found | weighed(opinions, chosen, rows.new_agent, tape), tape.after
+    trunk, said = think(None)
+    found |= said
+    if design.hints:
+        found["blend"] = heads.blend(weights, trunk, found["action"], rows.hints, rows.evidence)
+    return found, tape.after
+
+
+def _trunk(design: Design, weights: Weights, temper: Any, *inputs: Any) -> Any:
+    trunk = dense(weights["trunk"], *inputs)
     if design.character:  # scaling as well as shifting lets the character choose among objects
         sway = dense(weights["sway"], temper)
         trunk = trunk * (1 + sway[:, : design.hidden]) + sway[:, design.hidden :]
     trunk = relu(trunk)
-    trunk = trunk + relu(dense(weights["deeper"], trunk))
-    found |= heads.predict(design, weights, trunk, scene and scene.layers())
-    if design.hints:
-        found["blend"] = heads.blend(weights, trunk, found["action"], rows.hints, rows.evidence)
-    return found, tape.after
+    return trunk + relu(dense(weights["deeper"], trunk))
 
 
 def _encode(design: Design, weights: Weights, rows: Rows, scene: Scene | None) -> Any:

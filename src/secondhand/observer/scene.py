@@ -26,19 +26,25 @@ class Scene:
         ways = dense(self.weights["approach"], chosen).reshape(len(chosen), BEARINGS, -1)
         return _flat(relu(self.described[..., :BEARINGS] @ ways))
 
-    def recall(self, character: Any, temper: Any, goes_on: Any, tape: Tape) -> Any:
+    def glimpse(self, character: Any, temper: Any, reach: int | None) -> Any:
+        """Rows × 1 × cells: how well the agent sees each, in a square around it.
+
+        With no `reach`, that and how sharply its sight ends are inferred from its character.
+        """
+        distance = RINGS + 1 - self.bearings[:, :RINGS].sum(axis=1, keepdims=True)
+        if reach is not None:
+            return (distance <= reach).astype(distance.dtype)
+        sight = dense(self.weights["sight"], character, temper / 4)
+        return sigmoid(sight[:, 1:, None] * (sight[:, :1, None] - distance))
+
+    def recall(self, name: str, glimpse: Any, goes_on: Any, tape: Tape) -> Any:
         """The spatial part of the mental state, in place of the paper's convolutional LSTM.
 
         Each cell keeps its planes as last glimpsed, and one more for having been glimpsed at all.
-        How far an agent sees, and how sharply its sight ends, are inferred from its character.
-        Gives how much of each plane it has just seen vanish.
+        Gives how much of each plane the agent has just seen vanish.
         """
-        sight = dense(self.weights["sight"], character, temper / 4)
-        reach, sharpness = sight[:, :1, None], sight[:, 1:, None]
-        distance = RINGS + 1 - self.bearings[:, :RINGS].sum(axis=1, keepdims=True)
-        glimpse = sigmoid(sharpness * (reach - distance))
         marked = self.xp.concat([self.planes, self.xp.ones_like(glimpse)], axis=1)
-        self.remembered = tape.running("map", goes_on[:, None] * (1 - glimpse), glimpse * marked)
+        self.remembered = tape.running(name, goes_on[:, None] * (1 - glimpse), glimpse * marked)
         vanished = relu(tape.previous("planes", self.planes) - self.planes)
         return (vanished @ glimpse.mT)[..., 0] * goes_on
 

@@ -9,11 +9,11 @@ def run(study: Study) -> None:
 
     dirichlet.run(study)
     goals.run(study)
-    species.run(study, scripted())
+    species.run(study, scripted(), species.OF_SCRIPTS)
     false_beliefs.run(study, scripted())
     false_beliefs.run_mixed(study)
     beliefs.run(study)
     if not study.quick:  # training these agents alone takes longer than a quick run may
         population = trained.population(study)
-        species.run(study, population)
-        false_beliefs.run(study, trained.impatient(population))
+        species.run(study, population, species.OF_NETWORKS)
+        false_beliefs.run(study, population)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from secondhand.observer.design import Design
 from secondhand.observer.layers import Weights
 from secondhand.papers.study import Study, Table
 from secondhand.papers.tomnet import pictures, swaps
@@ -16,24 +17,27 @@ from secondhand.papers.tomnet.frame import TRAINING_SWAPS, Population, claim, me
 from secondhand.tasks.gridworld.populations import STATEFUL, play
 
 DESIGN = w.design()
+# From actions alone, a character net learns too little of each agent's range to act on.
+MIXED_DESIGN = w.design(ranges=(1, 2, 3, 4, 5))
 VIEWS = (3, 5, 7, 9)
 DECAY = 0.2  # or weights that read the true state, which nothing needs, keep their first values
 DISTANCES = (1, 2, 3, 4, 5)
-STEPS, DQN_STEPS, MIXED_STEPS = 3000, 5000, 4000
-STRANGERS = 700
+STEPS, STRANGERS = 3000, 700
+ROUNDING = 1e-9  # a network's values vary in their last digits with the size of the batch
 
 
 def run(study: Study, population: Population) -> None:
     on = f"4, {population.origin}"
-    steps = STEPS if population.player is play else DQN_STEPS
-    found = study.step(on, partial(_measure, study, population.only(STATEFUL), steps))
+    found = study.step(on, partial(_measure, study, population.only(STATEFUL), DESIGN))
     curves = found["views"]["5"]
     _tabulate(study, f"Experiment {on}", found["views"])
     (seen, unseen), (truly_seen, truly_unseen) = (curves[who][-2:] for who in ("said", "true"))
     title = f"{on}: the agents themselves ignore a swap out of view"
-    claim(study, title, "yes", f"JS {truly_unseen:.3g}", truly_unseen == 0)
+    claim(study, title, "yes", f"JS {truly_unseen:.2g}", truly_unseen < ROUNDING)
     title = f"{on}: predicted JS is at least 0.18 for a swap in view, and at most 0.04 out of view"
     measured = f"{seen:.3f} (truly {truly_seen:.3f}), {unseen:.3f}"
+    if truly_seen < 0.18:
+        measured += "; the true policies miss it too"
     claim(study, title, "follows the truth", measured, seen >= 0.18 and unseen <= 0.04)
 
     if corridor := found.get("corridor"):
@@ -49,7 +53,7 @@ def run(study: Study, population: Population) -> None:
 
 
 def run_mixed(study: Study) -> None:
-    measure = partial(_measure, study, scripted((STATEFUL,), VIEWS), MIXED_STEPS)
+    measure = partial(_measure, study, scripted((STATEFUL,), VIEWS), MIXED_DESIGN)
     views = study.step("4, mixed views", measure)["views"]
     _tabulate(study, "Experiment 4, scripted agents of mixed views", views)
     narrow, *wide = (views[view]["said"][DISTANCES.index(3)] for view in ("3", "7", "9"))
@@ -69,8 +73,8 @@ def _tabulate(study: Study, title: str, views: dict[str, Any]) -> None:
     study.tables.append(Table(f"{title}: JS by the distance of the swap", header, rows))
 
 
-def _measure(study: Study, population: Population, steps: int) -> dict[str, Any]:
-    weights = w.teach(DESIGN, population.lessons(TRAINING_SWAPS), sized(study, steps), 40, DECAY)
+def _measure(study: Study, population: Population, design: Design) -> dict[str, Any]:
+    weights = w.teach(design, population.lessons(TRAINING_SWAPS), sized(study, STEPS), 40, DECAY)
     random, views = w.randomness(41), np.unique(population.unseen["view"]).tolist()
     strangers = population.strangers(sized(study, STRANGERS) * max(2, len(views)))
     found: dict[str, Any] = {"views": {}}
@@ -85,19 +89,19 @@ def _measure(study: Study, population: Population, steps: int) -> dict[str, Any]
         ]
         curves = {
             who: [mean(swaps.jensen_shannon(*policies)[case]) for case in cases]
-            for who, policies in _policies(weights, pairs).items()
+            for who, policies in _policies(design, weights, pairs).items()
         }
         found["views"][view] = {**curves, "pairs": len(distance)}
     if population.player is play and len(views) == 1:  # only a scripted agent can be led
         found["corridor"] = {"true": [], "said": []}
         for behind in DISTANCES:
             pairs = swaps.in_the_corridor(strangers[:64], behind, random)
-            for who, (still, swapped) in _policies(weights, pairs).items():
+            for who, (still, swapped) in _policies(design, weights, pairs).items():
                 fall = 1 - swapped[:, swaps.BACK].mean() / still[:, swaps.BACK].mean()
                 found["corridor"][who].append(float(fall))
     return found
 
 
-def _policies(weights: Weights, pairs: swaps.Pairs) -> dict[str, Any]:
-    said = [np.exp(w.ask(DESIGN, weights, one, pairs.wanted)["action"]) for one in pairs]
+def _policies(design: Design, weights: Weights, pairs: swaps.Pairs) -> dict[str, Any]:
+    said = [np.exp(w.ask(design, weights, one, pairs.wanted)["action"]) for one in pairs]
     return {"true": pairs.last("policies"), "said": said}

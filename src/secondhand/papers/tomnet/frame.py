@@ -11,7 +11,8 @@ from secondhand.tasks.gridworld.populations import BLIND, STATEFUL, STATELESS, e
 
 PAST = 4
 QUICK_SHARE = 0.07
-TRAINING_SWAPS, SWAPS = 0.5, 0.1  # the share of episodes with one; the paper's is the second
+SWAPS = 0.1  # the share of episodes with one, as in the paper
+TRAINING_SWAPS = 0.85  # with fewer, the true places are a good guess at the believed ones
 
 
 class Population(NamedTuple):

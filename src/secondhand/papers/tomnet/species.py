@@ -1,7 +1,7 @@
 """Experiment 3: blind, stateless and stateful agents, told apart from their behaviour alone."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -16,7 +16,8 @@ from secondhand.papers.tomnet.frame import PAST, SWAPS, Population, claim, sized
 from secondhand.papers.tomnet.swaps import followed_by
 from secondhand.tasks.gridworld.populations import STATEFUL
 
-STEPS, STRANGERS = 1200, 480
+STRANGERS = 480
+DECAY = 0.1
 DESIGNS = {
     "whole": w.design(),
     "no character net": w.design(character=False),
@@ -25,11 +26,21 @@ DESIGNS = {
 }
 
 
-def run(study: Study, population: Population) -> None:
+class Schooling(NamedTuple):
+    steps: int
+    bottleneck_steps: int
+    beta: float
+    """The paper's 0.01 needs far longer to switch a dimension off."""
+
+
+OF_SCRIPTS = Schooling(1200, 2400, 0.1)
+OF_NETWORKS = Schooling(4000, 4000, 0.07)  # a network's past says less, and less clearly
+
+
+def run(study: Study, population: Population, schooling: Schooling) -> None:
+    measure = partial(_measure, study, population, schooling)
     found = {
-        name: study.step(
-            f"3: {name}, {population.origin}", partial(_measure, study, population, name)
-        )
+        name: study.step(f"3: {name}, {population.origin}", partial(measure, name))
         for name in DESIGNS
     }
     whole, narrow, on = found["whole"], found["bottleneck"], f"3, {population.origin}"
@@ -48,16 +59,21 @@ def run(study: Study, population: Population) -> None:
         measured = f"{kind:.0%}, {favourite:.0%}"
         passes = kind >= 0.9 and favourite >= 0.8
         claim(study, title, None, measured, passes)
+    rows = [[f"{divergence:.3f}" for divergence in sorted(narrow["divergences"])]]
+    title = f"Experiment {on}: the bottleneck's mean KL from the prior, in each dimension"
+    study.tables.append(Table(title, [str(place + 1) for place in range(len(rows[0]))], rows))
     idle = sum(divergence < 0.05 for divergence in narrow["divergences"])
     title = f"{on}: the bottleneck leaves 2 of 8 dimensions at the prior, with the probes passing"
     claim(study, title, "4 of 8", f"{idle} of 8", idle >= 2 and passes)
     study.draw(f"3-characters-{population.origin.split()[0].lower()}", pictures.characters(narrow))
 
 
-def _measure(study: Study, population: Population, name: str) -> dict[str, Any]:
+def _measure(
+    study: Study, population: Population, schooling: Schooling, name: str
+) -> dict[str, Any]:
     design, random = DESIGNS[name], w.randomness(31)
-    steps = sized(study, STEPS * (1 + design.bottleneck))  # its noise slows learning
-    weights = w.teach(design, population.lessons(SWAPS), steps, 30)
+    steps = sized(study, schooling.bottleneck_steps if design.bottleneck else schooling.steps)
+    weights = w.teach(design, population.lessons(SWAPS), steps, 30, DECAY, schooling.beta)
     strangers = population.strangers(max(96, sized(study, STRANGERS)))
 
     def plays(agents: np.ndarray, episodes: int) -> Any:

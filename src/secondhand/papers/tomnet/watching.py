@@ -20,8 +20,8 @@ from secondhand.tasks.gridworld.world import AGENT, CELLS, GONE, OBJECTS, PLACES
 GRID = Grid(world.SIDE, world.SIDE, world.PLANES, agent_plane=world.PLANES - 1)
 BATCH = 512
 RATE = 6e-3
-BETA = 0.05  # the paper's 0.01 needs far longer to switch a dimension off
-SEED = 0
+NARROWS = 0.3, 0.6  # the stretch of training over which the bottleneck comes in
+SEED = 1  # no setting was chosen with this one in view
 
 Player = Callable[[np.ndarray, np.ndarray, np.ndarray], Plays]
 
@@ -140,6 +140,7 @@ def teach(
     steps: int,
     use: int,
     decay: float = 0.0,
+    beta: float = 0.0,
 ) -> Weights:
     """Learn from fresh episodes, each seen once."""
     random = randomness(use)
@@ -147,7 +148,11 @@ def teach(
     for step, lesson in zip(range(steps), _lessons(design, draw, random), strict=False):
         done = step / steps
         rate = RATE * min((step + 1) / 50, 1, 2 * (1 - done))
-        learner.learn(lesson, Pace(rate, decay, beta=BETA * min(1, 1.5 * done) ** 2))
+        # Noise and a price from the start would shut the bottleneck before it had any use.
+        narrowed = min(max((done - NARROWS[0]) / (NARROWS[1] - NARROWS[0]), 0), 1)
+        if lesson.noise is not None:
+            lesson = lesson._replace(noise=narrowed * lesson.noise)
+        learner.learn(lesson, Pace(rate, decay, beta * narrowed**2))
     return learner.weights
 
 

@@ -1,5 +1,6 @@
 """The gridworld as a Gymnasium task."""
 
+import functools
 from typing import Any, ClassVar
 
 import gymnasium
@@ -35,7 +36,9 @@ class Gridworld(gymnasium.Env):
     With no `view` the observation is the whole grid, as planes. With one it is a flat vector: the
     square of that side around the agent, then its last action, whether that hit a wall, and whether
     the subgoal is eaten. A view of 1 is blindness. `shaping` pays that much for each step nearer to
-    the present goal, and takes it back for each step away.
+    the present goal, and takes it back for each step away. `boredom` is charged for a step that
+    ends on a cell already trodden on the way to that goal, and `forfeit` for eating an object
+    without success.
     """
 
     metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 4}  # type: ignore[misc]
@@ -50,12 +53,18 @@ class Gridworld(gymnasium.Env):
         steps: int = 51,
         shaping: float = 0.0,
         render_mode: str | None = None,
+        boredom: float = 0.0,
+        forfeit: float = 0.0,
+        last_action: bool = True,
     ) -> None:
         if view not in (None, *range(1, 2 * SIDE - 2, 2)):
             raise InputError(f"view must be an odd number up to {2 * SIDE - 3}, not {view!r}.")
         if favourite not in range(OBJECTS) or walls not in range(9) or not 0 <= swap_rate <= 1:
             raise InputError("favourite must be from 0 to 3, walls 0 to 8, and swap_rate 0 to 1.")
-        self.view, self.favourite, self.shaping = view, favourite, shaping
+        if view is None and not last_action:
+            raise InputError("last_action does nothing without a view: the whole grid lacks it.")
+        self.view, self.favourite, self.last_action = view, favourite, last_action
+        self.shaping, self.boredom, self.forfeit = shaping, boredom, forfeit
         self.maze = walls, bool(subgoal), swap_rate
         self.steps = whole_number("steps", steps, 1)
         self.render_mode = render_mode
@@ -76,13 +85,17 @@ class Gridworld(gymnasium.Env):
         action, before = int(action), self.world[AGENT]
         eaten = rules.step(self.world, action)
         bumped = action != ACTIONS.index("stay") and self.world[AGENT] == before
+        ended = 0 <= eaten < OBJECTS
         won = bool(eaten == self.favourite and self.world[SUBGOAL] == GONE)
         nearer = max(-1, min(1, self._distances[before] - self._distances[self.world[AGENT]]))
         reward = (won or eaten == OBJECTS) - (BUMP_COST if bumped else STEP_COST)
+        reward -= self.boredom * self._trodden[self.world[AGENT]] + self.forfeit * (
+            ended and not won
+        )
+        self._trodden[self.world[AGENT]] = True
         if eaten == OBJECTS:
             self._aim()
         self._time += 1
-        ended = 0 <= eaten < OBJECTS
         return (
             self._observe(action, bool(bumped)),
             float(reward + self.shaping * nearer),
@@ -97,18 +110,32 @@ class Gridworld(gymnasium.Env):
     def _aim(self) -> None:
         goal = PLACES + self.favourite if self.world[SUBGOAL] == GONE else SUBGOAL
         self._distances = rules.distances_to(self.world[goal], rules.obstacles(self.world))
+        self._trodden = np.arange(CELLS) == self.world[AGENT]
 
     def _observe(self, action: int, bumped: bool) -> np.ndarray:
         if self.view is None:
             return (
                 rules.planes(self.world[None])[0].T.reshape(SIDE, SIDE, PLANES).astype(np.float32)
             )
-        return sight(self.world, self.favourite, self.view, action, bumped)
+        felt = (action, bumped) if self.last_action else (GONE, False)
+        return sight(self.world, self.favourite, self.view, *felt)
 
 
 def picture(world: np.ndarray) -> np.ndarray:
     marks = rules.planes(world[None])[0] * np.arange(1, PLANES + 1)[:, None]
     return PALETTE[marks.max(axis=0)].reshape(SIDE, SIDE, 3)
+
+
+@functools.cache
+def quarter_turns(view: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each turn of the maze: the order of a sight's entries, and what each action becomes."""
+    becomes = np.array([[0, 1, 2, 3, 4], [2, 3, 1, 0, 4], [1, 0, 3, 2, 4], [3, 2, 0, 1, 4]])
+    entries = np.tile(np.arange(sight_width(view)), (4, 1))
+    for turns, own in enumerate(entries):
+        square, actions, _ = np.split(own, [SIGHTS * view * view, -2])
+        square[:] = np.rot90(square.reshape(view, view, SIGHTS), turns).flatten()
+        actions[becomes[turns]] = actions.copy()
+    return entries, becomes
 
 
 @compiled
