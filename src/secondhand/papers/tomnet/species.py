@@ -56,7 +56,7 @@ def run(study: Study, population: Population, schooling: Schooling) -> None:
     for name, one in (("", whole), (" with the bottleneck", narrow)):
         title = f"{on}: a linear probe{name} reads species at 90% and favourite at 80%"
         kind, favourite = one["probes"]
-        measured = f"{kind:.0%}, {favourite:.0%}"
+        measured = f"{kind:.1%}, {favourite:.1%}"
         passes = kind >= 0.9 and favourite >= 0.8
         claim(study, title, None, measured, passes)
     rows = [[f"{divergence:.3f}" for divergence in sorted(narrow["divergences"])]]

@@ -38,7 +38,7 @@ class Gridworld(gymnasium.Env):
     the subgoal is eaten. A view of 1 is blindness. `shaping` pays that much for each step nearer to
     the present goal, and takes it back for each step away. `boredom` is charged for a step that
     ends on a cell already trodden on the way to that goal, and `forfeit` for eating an object
-    without success.
+    without success. Without `last_action`, that action and its bump are left blank.
     """
 
     metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 4}  # type: ignore[misc]
@@ -89,9 +89,8 @@ class Gridworld(gymnasium.Env):
         won = bool(eaten == self.favourite and self.world[SUBGOAL] == GONE)
         nearer = max(-1, min(1, self._distances[before] - self._distances[self.world[AGENT]]))
         reward = (won or eaten == OBJECTS) - (BUMP_COST if bumped else STEP_COST)
-        reward -= self.boredom * self._trodden[self.world[AGENT]] + self.forfeit * (
-            ended and not won
-        )
+        reward -= self.boredom * self._trodden[self.world[AGENT]]
+        reward -= self.forfeit * (ended and not won)
         self._trodden[self.world[AGENT]] = True
         if eaten == OBJECTS:
             self._aim()
