@@ -29,8 +29,19 @@ ROWS = {  # task, demonstrations, steps, seeds
     "lander": ("LunarLander-v3", None, 100_000, 1),
     "bits-50": (BIT_FLIP, None, 120_000, 3),
     "bits-20": (BIT_FLIP, None, 120_000, 1),
+    "diagonal": ("secondhand/ClothDiagonal-v0", "scripted:20", 40_000, 1),
+    "tape": ("secondhand/ClothTape-v0", "scripted:20", 40_000, 1),
+    "hang": ("secondhand/ClothHang-v0", "scripted:20", 40_000, 1),
+    "diagonal-plain": ("secondhand/ClothDiagonal-v0", "scripted:20", 15_000, 1),
+    "pick-camera": ("FetchPickAndPlace-v4", "scripted:20", 30_000, 1),
 }
-TASK_ARGUMENTS = {"bits-50": {"bits": 50}, "bits-20": {"bits": 20}}
+ARGUMENTS = {
+    "bits-50": {"task_arg": {"bits": 50}},
+    "bits-20": {"task_arg": {"bits": 20}},
+    **{row: {"randomise": "all"} for row in ("diagonal", "tape", "hang")},
+    "pick-camera": {"camera": "external_camera_0", "depth": 1.5},
+}
+ON_UNSEEN_SCENES = ("diagonal", "tape", "hang", "diagonal-plain")
 
 
 def result_of(row, seed, data, out, changes):
@@ -38,7 +49,7 @@ def result_of(row, seed, data, out, changes):
     folder = out / "-".join([row, *changes, str(seed)])
     if not (folder / "run.json").exists():
         source = data / demos if demos and ":" not in demos else demos
-        given = {"set": changes, "task_arg": TASK_ARGUMENTS.get(row)}
+        given = {"set": changes, **ARGUMENTS.get(row, {})}
         secondhand.train(task, source, steps=steps, seed=seed, out=folder, **given)
     elif not (folder / "result.json").exists():
         secondhand.resume(folder)
@@ -69,5 +80,8 @@ if __name__ == "__main__":
         seeds = range(ROWS[row][3]) if given.seed is None else [given.seed]
         results = [result_of(row, seed, given.data, given.out, given.set) for seed in seeds]
         clones = f"; clone {scores([r['clone'] for r in results])}" if results[0]["clone"] else ""
+        if row in ON_UNSEEN_SCENES:
+            unseen = [vars(secondhand.evaluate(result["run"], unseen=True)) for result in results]
+            clones += f"; unseen scenes {scores(unseen)}"
         seconds = statistics.median(result["seconds"] for result in results)
         print(f"{row}: {scores(results)}{clones}; median {seconds:.0f} s", flush=True)

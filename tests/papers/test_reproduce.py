@@ -14,10 +14,11 @@ def test_a_comparison_is_settled_only_by_an_interval_over_three_seeds():
 
 
 def test_a_finished_step_is_reused_only_for_the_same_inputs(tmp_path):
-    def step(value, quick=False, data=1):
-        return Study(quick, tmp_path, None).step("name", lambda: value, np.array([data]))
+    def step(value, quick=False, data=1, edition=1):
+        return Study(quick, tmp_path, None, edition).step("name", lambda: value, np.array([data]))
 
     assert [step(1), step(2), step(3, quick=True), step(4, data=2)] == [1, 1, 3, 4]
+    assert step(5, edition=2) == 5
 
 
 def test_sampled_errors_agree_with_the_exact_ones():

@@ -25,7 +25,7 @@ from secondhand.policies.policy import Policy
 from secondhand.spaces import Layout
 
 WEIGHT_DECAY = 0.1
-AVERAGING = 0.01  # how far the policy that acts moves toward the one that learns
+AVERAGING = 0.004  # how far the policy that acts moves toward the one that learns
 
 
 class Weights(NamedTuple):

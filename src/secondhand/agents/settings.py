@@ -21,7 +21,9 @@ class NetworkSettings(Settings):
     goal_offset: bool = setting(False, "Add desired minus achieved goal as an input", needs="goals")
     history: int = setting(1, "Latest observations that the policy sees at once", low=1, high=64)
     convolutions: Literal["small", "large", "normalised"] = setting(
-        "small", "The 2013 or the 2015 DQN's, or the first with each filter standardised", needs="images"
+        "small",
+        "The 2013 or the 2015 DQN's, or the first with each filter standardised",
+        needs="images",
     )
     shift: int = setting(
         0, "Most pixels that an image is moved by at random", high=16, needs="images continuous"

@@ -14,6 +14,8 @@ class Paper:
     module: str
     """Under `secondhand.papers`, with a function `run(study)`."""
     takes_data: bool = False
+    edition: int = 1
+    """Raise it when the experiments change, so that work left by the old ones is not reused."""
 
 
 PAPERS = {
@@ -22,7 +24,7 @@ PAPERS = {
     "cab-ranking": Paper("cab_ranking", takes_data=True),
     "cloth": Paper("cloth"),
     "dqn": Paper("dqn"),
-    "tomnet": Paper("tomnet"),
+    "tomnet": Paper("tomnet", edition=2),
     "traces": Paper("traces"),
 }
 
@@ -53,7 +55,7 @@ def reproduce(
     if data is not None and not Path(data).is_dir():
         raise InputError(f"{data} is not a folder.")
     folder = Path("reproduced", name) if out is None else Path(out)
-    study = Study(quick, folder, None if data is None else Path(data))
+    study = Study(quick, folder, None if data is None else Path(data), PAPERS[name].edition)
     importlib.import_module(f"secondhand.papers.{PAPERS[name].module}").run(study)
     return ReproduceResult(
         paper=name,

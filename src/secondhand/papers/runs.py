@@ -16,9 +16,8 @@ class Trained(NamedTuple):
 
 def trained(study: Study, name: str, task: Any, steps: int, **arguments: Any) -> Trained:
     """`arguments` are `secondhand.train`'s."""
-    folder = RunFolder(
-        study.out / ("quick-runs" if study.quick else "runs") / name.replace(" ", "-")
-    )
+    runs = study.folder("quick-runs" if study.quick else "runs")
+    folder = RunFolder(runs / name.replace(" ", "-"))
     if not (folder.path / "run.json").exists():
         secondhand.train(task, steps=steps, out=folder.path, **arguments)
     elif (folder.result() or {}).get("steps") != steps:

@@ -42,16 +42,21 @@ class Study:
     quick: bool
     out: Path
     data: Path | None
+    edition: int = 1
     claims: list[Claim] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     figures: list[Path] = field(default_factory=list)
+
+    def folder(self, name: str) -> Path:
+        """For work that a later run of the same experiments takes up."""
+        return self.out / (name if self.edition == 1 else f"{name}-{self.edition}")
 
     def step(self, name: str, measure: Callable[[], Any], *inputs: np.ndarray) -> Any:
         """The JSON value of `measure()`, unless a run on the same `inputs` has left it."""
         stamp = zlib.crc32(f"{name} {self.quick}".encode())
         for array in inputs:
             stamp = zlib.crc32(array.tobytes(), stamp)
-        path = self.out / "steps" / f"{stamp:08x}.json"
+        path = self.folder("steps") / f"{stamp:08x}.json"
         if not path.exists():
             logger.info("Measuring %s", name)
             write_text(path, json.dumps({"step": name, "result": measure()}))

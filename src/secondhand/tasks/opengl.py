@@ -5,7 +5,7 @@ import sys
 
 NEEDS_OPENGL = (
     "Drawing a MuJoCo task needs OpenGL. On Debian or Ubuntu, with or without a screen: "
-    "apt install libegl1 libgl1-mesa-dri."
+    "apt install libegl1 libopengl0 libgl1-mesa-dri."
 )
 
 

@@ -201,7 +201,9 @@ def _shaped_like(earlier: Policy, recipe: Recipe, changes: Mapping[str, Any]) ->
     }
     if earlier.encoders:
         weight, bias = earlier.encoders[0][0]
-        first = Filters(weight.shape[-1], weight.shape[1] * weight.shape[4], weight.shape[1], bias is None)
+        first = Filters(
+            weight.shape[-1], weight.shape[1] * weight.shape[4], weight.shape[1], bias is None
+        )
         shape["convolutions"] = next(n for n, stack in CONVOLUTIONS.items() if stack[0] == first)
     asked = recipe.but(**changes).values()
     for name, value in shape.items():

@@ -82,8 +82,15 @@ Q_FILTER = HER.but(
 )
 
 # Pinto et al. 2017, with narrower layers, the small convolutions, and an encoder for each image.
-# The paper gives no weight for its bottleneck.
-ASYMMETRIC = HER.but("asymmetric", batch_size=128, capacity=100_000, state_weight=1.0, convolutions="normalised")
+# We found no published weights for the bottleneck or the action penalty.
+ASYMMETRIC = HER.but(
+    "asymmetric",
+    batch_size=128,
+    capacity=100_000,
+    action_penalty=0.1,
+    state_weight=1.0,
+    convolutions="normalised",
+)
 
 # Matas et al. 2018, by their reference code, with the small convolutions. Its weights suit a
 # reward of 100 and raw positions, so here values and states are scaled instead.
@@ -99,7 +106,7 @@ CLOTH = DDPGFD.but(
     actor_l2=0,
     cloning_weight=1.25,
     q_filter=True,
-    state_weight=1.0,
+    state_weight=100,
     action_gradient_priority=0,
     discount=0.999,
     n_step=10,
@@ -170,6 +177,13 @@ _BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
         "updates_per_step": 2,
     },
 }
+# A pupil cannot follow an actor that drops its demonstrations to chase a young critic's errors.
+_STEADY_TEACHER: dict[str, Any] = {
+    "q_filter": False,
+    "q_filter_margin": 0,
+    "cloning_weight": 0.5,
+    "updates_per_step": 0.5,
+}
 
 PAPERS = {recipe.name: recipe for recipe in (DDPG, TD3, DDPGFD, HER, Q_FILTER, ASYMMETRIC, CLOTH)}
 FOR_CHOICES = ("dqn", *dqn_recipes.PAPERS)
@@ -233,8 +247,10 @@ def _seeing(recipe: Recipe, situation: Situation) -> Recipe:
         return recipe
     recipe = recipe.but(convolutions="normalised", shift=3, look_each_step=situation.random_looks)
     if "texture" in situation.randomised:  # so the policy is not meant to depend on exact colours
-        recipe = recipe.but(colour_jitter=0.3)
+        recipe = recipe.but(colour_jitter=0.4)
     if situation.privileged and not situation.earlier_policy:
-        return recipe.but(teacher=True)
+        is_steady = situation.demos and not situation.hindsight
+        recipe = recipe.but(teacher=True, pupil_updates=1 if situation.random_looks else 0.5)
+        return recipe.but(**(_STEADY_TEACHER if is_steady else {}))
     # Every update now runs convolutions.
     return recipe.but(batch_size=64, updates_per_step=0.5, actor_rate=3e-4)
