@@ -109,8 +109,8 @@ def test_the_gripper_can_miss_and_drop():
     assert act(1, -1, 3) < 0.01
     act(-1, 1, 5)
     act(0, -1)
-    assert act(1, -1, 4) > 0.1
-    assert act(0, 1, 8) < 0.08
+    assert act(1, -1, 10) > 0.35
+    assert act(0, 1, 15) < 0.15
 
 
 def test_one_layer_rests_on_the_other():

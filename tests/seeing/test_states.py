@@ -37,7 +37,7 @@ def test_states_restore_exactly_in_contact_too(task, demos):
 
 @pytest.mark.parametrize(("task", "part"), [(PICK, "CACHED"), ("AdroitHandDoor-v1", "VARIABLE")])
 def test_the_self_test_notices_what_mujocos_own_state_lacks(task, part, monkeypatch):
-    monkeypatch.setattr(mujoco_state, part, ())
+    monkeypatch.setattr(mujoco_state, part, ("xipos",) if part == "CACHED" else ())
     assert not secondhand.check_state(task).exact
 
 

@@ -12,7 +12,7 @@ from secondhand.tasks.spec import LOOKS
 
 TASK = "secondhand/Particle-v0"
 SEEDS = 3
-STEPS, QUICK_STEPS, RANDOMISED_STEPS = 4000, 2000, 8000
+STEPS, QUICK_STEPS, RANDOMISED_STEPS = 4000, 2000, 6000
 DEPTH = 1.2
 SHARED = {"eval_every": 500, "eval_episodes": 20, "playoff_episodes": 20}
 LEARNERS: dict[str, dict[str, Any]] = {

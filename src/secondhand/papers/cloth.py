@@ -1,4 +1,7 @@
-"""Matas et al. (2018): a towel is folded and hung from pictures, after 20 demonstrations."""
+"""Matas et al. (2018): a towel is folded and hung from pictures, after 20 demonstrations.
+
+The paper randomised its scenes. These runs are an eighth as long, and so keep to the plain one.
+"""
 
 from typing import Any
 
@@ -14,9 +17,9 @@ from secondhand.papers.study import Claim, Study, Table, advantage
 
 PUBLISHED = {"Diagonal": 0.9, "Tape": 0.86, "Hang": 0.77}
 SEEDS = 3
-STEPS, STATE_STEPS, QUICK_STEPS = 10_000, 4000, 1000
+STEPS, STATE_STEPS, QUICK_STEPS = 10_000, 6000, 1000
 COMPARED = "Diagonal"
-SCORING = {"eval_every": 1000, "eval_episodes": 5, "playoff_episodes": 5, "final_episodes": 30}
+SCORING = {"eval_every": 1000, "eval_episodes": 5, "playoff_episodes": 3, "final_episodes": 30}
 # What switches each part off, and whether the paper found that it helps.
 PARTS: dict[str, tuple[dict[str, Any], bool]] = {
     "cloning": ({"cloning_weight": 0}, True),
@@ -37,7 +40,7 @@ def run(study: Study) -> None:
 def _from_pictures(study: Study) -> None:
     def runs(name: str, task: str, changes: dict[str, Any]) -> Seeds:
         seeds = SEEDS if task == COMPARED else 1
-        return _runs(study, name, seeds, task, STEPS, changes, randomise="all")
+        return _runs(study, name, seeds, task, STEPS, changes)
 
     by_task, rows = {task: runs(task, task, {}) for task in PUBLISHED}, []
     for task, seeds in by_task.items():
@@ -53,7 +56,7 @@ def _from_pictures(study: Study) -> None:
         )
     header = ["task", "cloth, by seed", "cloning alone", "the paper"]
     study.tables.append(
-        Table(f"From pictures of random scenes, after {STEPS:,} steps", header, rows)
+        Table(f"From pictures, after {STEPS:,} steps", header, rows)
     )
 
     whole = by_task[COMPARED]
@@ -67,7 +70,7 @@ def _from_pictures(study: Study) -> None:
 
 
 def _ablations(study: Study) -> None:
-    """From the state, since that costs a third as much."""
+    """From the state, which costs less."""
     steps = QUICK_STEPS if study.quick else STATE_STEPS
     parts = dict([*PARTS.items()][: 1 if study.quick else None])
 

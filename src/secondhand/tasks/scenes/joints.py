@@ -17,7 +17,7 @@ class Joints:
             driven += [
                 *model.wrap_objid[wraps][model.wrap_type[wraps] == mujoco.mjtWrap.mjWRAP_JOINT]
             ]
-        self._hands = _led_bodies(model)
+        self._hands = leashes(model)[:, 1]
         for body in self._hands:
             while body:
                 driven += [*np.flatnonzero(model.jnt_bodyid == body)]
@@ -32,8 +32,10 @@ class Joints:
         return np.concatenate(parts, axis=None, dtype=np.float32)
 
 
-def _led_bodies(model: mujoco.MjModel) -> list[int]:
+def leashes(model: mujoco.MjModel) -> np.ndarray:
+    """A row for each weld to a mocap body: that body, and the one that it leads."""
     welds = model.eq_type == mujoco.mjtEq.mjEQ_WELD
     welds &= model.eq_objtype == mujoco.mjtObj.mjOBJ_BODY
     pairs = np.stack([model.eq_obj1id[welds], model.eq_obj2id[welds]], axis=1)
-    return [int(body) for body in pairs[model.body_mocapid[pairs[:, ::-1]] >= 0]]
+    pairs = np.concatenate([pairs, pairs[:, ::-1]])
+    return pairs[model.body_mocapid[pairs[:, 0]] >= 0]

@@ -12,6 +12,7 @@ import numpy as np
 from secondhand.errors import InputError
 from secondhand.tasks.opengl import NEEDS_OPENGL, choose_backend
 from secondhand.tasks.scenes import looks
+from secondhand.tasks.scenes.joints import leashes
 
 Edit = Callable[[mujoco.MjvScene], None]
 
@@ -24,7 +25,10 @@ class Renderer:
         self._model, self._side = model, side
         self._posed = mujoco.MjData(model)
         self._options = mujoco.MjvOption()
-        self._markers = hide_markers & (model.body_weldid[model.site_bodyid] == 0)
+        self._hidden = (  # what no real scene would have
+            (model.site_rgba, hide_markers & (model.body_weldid[model.site_bodyid] == 0)),
+            (model.geom_rgba, np.isin(model.geom_bodyid, leashes(model)[:, 0])),
+        )
         self._scene = mujoco.MjvScene(model, model.ngeom + SPARE_GEOMS)
         for flag in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
             self._scene.flags[flag] = False
@@ -76,9 +80,12 @@ class Renderer:
         for stage in (mujoco.mj_comPos, mujoco.mj_camlight, mujoco.mj_flex, mujoco.mj_tendon):
             stage(model, posed)
         everything = mujoco.mjtCatBit.mjCAT_ALL
-        opacity, model.site_rgba[self._markers, 3] = model.site_rgba[self._markers, 3], 0
+        opacities = [rgba[hidden, 3] for rgba, hidden in self._hidden]
+        for rgba, hidden in self._hidden:
+            rgba[hidden, 3] = 0
         mujoco.mjv_updateScene(model, posed, self._options, None, view, everything, self._scene)
-        model.site_rgba[self._markers, 3] = opacity
+        for (rgba, hidden), opacity in zip(self._hidden, opacities, strict=True):
+            rgba[hidden, 3] = opacity
 
 
 def _context(model: mujoco.MjModel, side: int) -> mujoco.MjrContext:
