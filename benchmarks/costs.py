@@ -17,7 +17,7 @@ import psutil
 from trainers import trainer_for
 
 import secondhand
-from secondhand.replay.replay import OWN
+from secondhand.replay.store import OWN
 from secondhand.training.checkpoints import Checkpoints
 from secondhand.training.recipe import EvaluationSettings
 

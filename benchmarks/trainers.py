@@ -7,7 +7,8 @@ from secondhand.tasks.goals import find_goals
 from secondhand.tasks.spec import TaskSpec
 from secondhand.tasks.task import Task
 from secondhand.training import preparation
-from secondhand.training.loop import Job, Trainer
+from secondhand.training.job import Job
+from secondhand.training.loop import Trainer
 
 
 def trainer_for(task_id, recipe_name, changes):

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from secondhand import Episode
-from secondhand.replay.replay import OWN, Replay
+from secondhand.replay.replay import Replay
 from secondhand.replay.settings import ReplaySettings
+from secondhand.replay.store import OWN
 from secondhand.spaces import ActionBounds, Layout
 from secondhand.tasks.goals import Goals
 

@@ -65,7 +65,7 @@ def test_a_towel_hangs_only_on_both_sides_of_the_bar_and_clear_of_the_table():
 @pytest.mark.parametrize("radius", [0.01, 0.03, 0.06])
 def test_no_rule_is_met_by_a_heap_wherever_it_lies(radius):
     rng = np.random.default_rng(0)
-    for middle in (FLAT[4, 4], FLAT[5, 4], FLAT[8, 4], BAR, BAR + [0, 0, radius]):
+    for middle in (FLAT[4, 4], FLAT[5, 4], FLAT[8, 4], BAR, BAR + np.array([0, 0, radius])):
         heap = middle + rng.uniform(-radius, radius, FLAT.shape)
         assert not rules.is_folded_diagonally(heap, SIDE)
         assert not any(rules.is_folded_to_tape(heap, SIDE, row, FLAT) for row in (5, 7, 8))

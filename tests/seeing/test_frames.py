@@ -8,8 +8,9 @@ from secondhand.agents.jitter import jittered
 from secondhand.agents.settings import NetworkSettings
 from secondhand.nets.conv import Pixels
 from secondhand.nets.encoding import Inputs
-from secondhand.replay.replay import OWN, Reading, Replay
+from secondhand.replay.replay import Reading, Replay
 from secondhand.replay.settings import ReplaySettings
+from secondhand.replay.store import OWN
 from secondhand.spaces import ActionBounds, Layout
 from secondhand.tasks.goals import Goals
 

@@ -133,6 +133,7 @@ def test_a_lent_environment_is_given_back_as_it_was():
         ((PARTICLE, "--randomise", "size"), "loose object"),
         ((PARTICLE, "--pixels", "5000"), "from 32 to 512"),
         ((PARTICLE, "--actor-keys", "imag"), "'image'"),
+        ((PARTICLE, "--actor-keys", "image", "--recipe", "her"), "another goal"),
         (("Pendulum-v1", "--camera", "front"), "MuJoCo"),
         (("Pendulum-v1", "--recipe", "asymmetric"), "--actor-keys"),
         (("Pendulum-v1", "--set", "teacher=true"), "does nothing without"),

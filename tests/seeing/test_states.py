@@ -119,7 +119,7 @@ def test_episodes_start_inside_demonstrations_and_aim_at_their_ends(tmp_path):
 def test_a_simulator_that_does_not_restore_is_refused_before_training(tmp_path):
     secondhand.train(WINDY, steps=1, out=tmp_path / "any", set=TINY)
     secondhand.record_demos(WINDY, from_=tmp_path / "any", episodes=2, out=tmp_path / "d")
-    with pytest.raises(InputError, match="differs by .* demo_starts=0"):
+    with pytest.raises(InputError, match=r"differs by .* demo_starts=0"):
         secondhand.train(
             WINDY,
             tmp_path / "d",

@@ -71,7 +71,10 @@ def train(
         folder = RunFolder.new(out, built.name)
         if earlier:
             earlier.interface.refuse_unless_fits(built.name, built.layout, built.action_shape)
-        start = tabular.start if tabular.is_wanted(name, built, earlier) else _network_start
+        is_tabular = tabular.is_wanted(name, built, earlier)
+        if is_tabular and built.actor_layout != built.layout:
+            raise InputError("A table sees a whole observation, so it takes no --actor-keys.")
+        start = tabular.start if is_tabular else _network_start
         asked = Asked(name, changes, steps, seed, demos, demo_map, earlier)
         begun = start(built, asked)
         description = describe_run(built, begun.recipe, seed, begun.steps, begun.read, init)

@@ -55,9 +55,7 @@ def _from_pictures(study: Study) -> None:
             Claim(f"Success at {task}", f"{published:.0%} after 80,000", measured, reached)
         )
     header = ["task", "cloth, by seed", "cloning alone", "the paper"]
-    study.tables.append(
-        Table(f"From pictures, after {STEPS:,} steps", header, rows)
-    )
+    study.tables.append(Table(f"From pictures, after {STEPS:,} steps", header, rows))
 
     whole = by_task[COMPARED]
     gains = success(whole) - cloned_success(whole)

@@ -13,14 +13,11 @@ from secondhand.files.stored import Arrays, nested
 from secondhand.replay import windows
 from secondhand.replay.frames import Frames
 from secondhand.replay.hindsight import Hindsight, goal_rows
+from secondhand.replay.selection import Selection
 from secondhand.replay.settings import ReplaySettings
-from secondhand.replay.store import Ending, Store
+from secondhand.replay.store import DEMOS, OWN, Ending, Store
 from secondhand.spaces import Actions, Choices, Layout
 from secondhand.tasks.goals import Goals
-
-# The store's lanes. The first is exactly full, so nothing in it is evicted. From the second on
-# there is one for each game that is played at once.
-DEMOS, OWN = 0, 1
 
 
 class Drawn(NamedTuple):
@@ -80,6 +77,9 @@ class Replay:
             from secondhand.replay.priorities import Priorities  # numba is slow to import
 
             self._priorities = Priorities(settings, len(self.store.reward), self._demo_slots)
+        self._select = Selection(
+            settings, self.store, self._demo_slots, self._priorities, self._hindsight
+        )
         self._admitted = np.zeros_like(self.store.written)
         for episode in [*exemplary, *other_demos]:
             self._add_demonstration(episode, bounds)
@@ -118,7 +118,7 @@ class Replay:
     ) -> tuple[Batch, Drawn]:
         settings, store = self.settings, self.store
         self._admit_new_rows()
-        slots, importance = self._select(rng, updates, step)
+        slots, importance = self._select.batches(rng, updates, step)
         lanes, ids = store.locate(slots.ravel())
         steps = windows.window(store, lanes, ids, settings.n_step)
 
@@ -161,8 +161,11 @@ class Replay:
     def observations(
         self, rng: np.random.Generator, updates: int, size: int
     ) -> tuple[np.ndarray, Arrays | None]:
-        """Batches of rows and frames alone, drawn without regard to priority."""
-        slots = self._favoured(rng, updates * size, demos=True, own=True)
+        """Batches of rows and frames alone, drawn without regard to priority.
+
+        Goals are swapped half as often, since a real goal's picture is posed, and looks different.
+        """
+        slots = self._select.unprioritised(rng, updates * size)
         swap = self._swap(rng, *self.store.locate(slots), self.settings.relabel_share / 2)
         rows, frames = self._observed(slots, swap, with_frames=True)
         return rows.reshape(updates, size, -1), _each(frames, partial(_in_batches, updates))
@@ -218,7 +221,7 @@ class Replay:
         if not self.settings.relabel:
             return None
         rows = np.flatnonzero(rng.random(len(ids)) < share)
-        anywhere = partial(self._uniform, rng, demos=True, own=True)
+        anywhere = partial(self._select.uniform, rng)
         strategy = self.settings.relabel
         return Swap(rows, goal_rows(strategy, self.store, lanes[rows], ids[rows], rng, anywhere))
 
@@ -267,47 +270,6 @@ class Replay:
 
     def clipped(self, rewards: np.ndarray) -> np.ndarray:
         return rewards.clip(-1, 1) if self.settings.clip_rewards else rewards
-
-    def _select(
-        self, rng: np.random.Generator, updates: int, step: int
-    ) -> tuple[Int[np.ndarray, "updates batch"], Float[np.ndarray, "updates batch"]]:
-        """Slots, and their importance weights."""
-        size, share = self.settings.batch_size, self.settings.demo_share
-        parts = [(size, True, True)]
-        if share is not None and self._demo_slots and self.store.written[OWN:].max() > 1:
-            demo_rows = round(share * size)
-            parts = [(demo_rows, True, False), (size - demo_rows, False, True)]
-        drawn = [self._draw(rng, (updates, n), demos, own, step) for n, demos, own in parts if n]
-        slots, weights = (np.concatenate(arrays, axis=1) for arrays in zip(*drawn, strict=True))
-        return slots, weights
-
-    def _draw(
-        self, rng: np.random.Generator, shape: tuple[int, int], demos: bool, own: bool, step: int
-    ) -> tuple[Int[np.ndarray, "updates rows"], Float[np.ndarray, "updates rows"]]:
-        if self._priorities:
-            return self._priorities.draw(rng, shape, demos, own, step)
-        slots = self._favoured(rng, shape[0] * shape[1], demos, own)
-        return slots.reshape(shape), np.ones(shape, np.float32)
-
-    def _favoured(self, rng: np.random.Generator, count: int, demos: bool, own: bool) -> np.ndarray:
-        slots = self._uniform(rng, count, demos, own)
-        if self._hindsight and self.settings.moving_share:
-            self._hindsight.favour_movement(self.store, slots, self.settings.moving_share, rng)
-        return slots
-
-    def _uniform(self, rng: np.random.Generator, count: int, demos: bool, own: bool) -> np.ndarray:
-        """Slots that hold transitions, all equally likely."""
-        store = self.store
-        filled = np.minimum(store.written, store.sizes)
-        ends = np.cumsum(filled)
-        low, high = 0 if demos else self._demo_slots, ends[-1] if own else self._demo_slots
-        slots, missing = np.empty(count, np.int64), np.arange(count)
-        while len(missing):
-            drawn = rng.integers(low, high, len(missing))
-            unfilled_before = store.offsets - (ends - filled)
-            slots[missing] = drawn + unfilled_before[np.searchsorted(ends, drawn, side="right")]
-            missing = missing[store.steps_left(*store.locate(slots[missing])) == 0]
-        return slots
 
 
 def _each(frames: Arrays | None, change: Callable[[np.ndarray], np.ndarray]) -> Arrays | None:

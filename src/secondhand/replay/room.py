@@ -1,4 +1,4 @@
-"""Whether a replay fits in this machine's memory, which it takes only as it fills."""
+"""How much of this machine's memory a replay, and a burst drawn from it, may take."""
 
 import math
 
@@ -12,6 +12,9 @@ from secondhand.replay.store import Store
 from secondhand.spaces import Actions, Layout
 
 USUAL_BYTES = 7.1e9  # of images: a million Atari screens
+# More updates than fit are made in several bursts.
+MOST_BURST_ROWS = 2**16
+MOST_BURST_PIXELS = 2**26
 
 
 def usual_capacity(layout: Layout, capacity: int) -> int:
@@ -30,6 +33,11 @@ def refuse_unless_room(capacity: int, layout: Layout, actions: Actions, steps: i
             f"has {memory / 1e9:.1f} GB. A run with --set capacity={int(0.5 * memory / row)} would "
             "fit."
         )
+
+
+def burst_rows(layout: Layout, observations: int) -> int:
+    """How many rows, each of so many observations, a burst of updates may hold."""
+    return MOST_BURST_PIXELS // (observations * layout.width) if layout.images else MOST_BURST_ROWS
 
 
 def _observation_bytes(layout: Layout) -> int:

@@ -9,6 +9,10 @@ import numpy as np
 from secondhand.files.stored import Arrays, nested, within
 from secondhand.replay.frames import Frames
 
+# The first lane is exactly full, so nothing in it is evicted. From the second on there is one for
+# each game that is played at once.
+DEMOS, OWN = 0, 1
+
 OPEN = -1
 Lanes = int | np.ndarray
 """One lane, or one for each row."""

@@ -9,8 +9,7 @@ import numpy as np
 
 from secondhand.files.atomic import PARTIAL_SUFFIX
 from secondhand.files.stored import Arrays, DamagedFileError, Format
-from secondhand.replay.replay import OWN
-from secondhand.replay.store import Store
+from secondhand.replay.store import OWN, Store
 
 logger = logging.getLogger(__name__)
 

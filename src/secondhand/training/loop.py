@@ -5,101 +5,30 @@ the burst before. Nothing depends on which of the two finishes first.
 """
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import jax
 import numpy as np
 
 from secondhand.agents.learner import Learner, agent_for
-from secondhand.demos.gather import Demonstrations
 from secondhand.errors import InputError
 from secondhand.files.stored import Arrays, nested, within
 from secondhand.policies.policy import Policy
-from secondhand.replay.replay import Drawn, Reading, Replay
+from secondhand.replay.replay import Drawn
+from secondhand.replay.room import burst_rows
 from secondhand.seeds import Stream, generator, jax_key
-from secondhand.spaces import Layout
-from secondhand.tasks.goals import Goals
-from secondhand.tasks.task import Task
-from secondhand.training.arcade import ArcadeCollector
 from secondhand.training.collector import Collector
-from secondhand.training.demo_starts import DemoStarts
 from secondhand.training.evaluation import Evaluation, Outcome, outcomes
-from secondhand.training.exploration import explorer_for
-from secondhand.training.recipe import Recipe
+from secondhand.training.job import Job
 from secondhand.training.selection import Candidate, Shortlist, next_test
-from secondhand.training.tutoring import MOST_BURST_PIXELS, Tutoring
-
-# More updates than fit are made in several bursts.
-MOST_BURST_ROWS = 2**16
-
-
-@dataclass(frozen=True)
-class Job:
-    """All that determines a run."""
-
-    task: Task
-    recipe: Recipe
-    seed: int
-    first: Policy
-    """The policy at the start."""
-    first_is_trained: bool
-    demos: Demonstrations
-    goals: Goals | None
-    teacher: Policy | None = None
-    """The actor at the start, if that is not the policy."""
-
-    @property
-    def layout(self) -> Layout:
-        """The task's. If the policy sees all of it, then as the run first found it."""
-        seen = self.first.interface.layout
-        return seen if seen.spans == self.task.layout.spans else self.task.layout
-
-    @property
-    def known(self) -> Layout:
-        """What the critics see."""
-        seen = self.first.interface.layout
-        is_symmetric = self.recipe.values().get("symmetric", True)  # as DQN is
-        return seen if is_symmetric else self.layout.privileged(seen) or seen
+from secondhand.training.tutoring import Tutoring
 
 
 class Trainer:
     def __init__(self, job: Job) -> None:
-        self.job = job
-        recipe, interface = job.recipe, job.first.interface
-        self.replay = Replay(
-            recipe.replay,
-            job.layout,
-            interface.bounds,
-            job.goals,
-            job.demos.exemplary,
-            job.demos.others,
-            Reading(
-                interface.history,
-                self._is_corrected,
-                recipe.atari.games,
-                (*interface.layout.shapes,),
-            ),
-        )
-        explorer: Any = explorer_for(recipe.exploration, interface.bounds, job.seed)
-        self.collector: Collector | ArcadeCollector
-        if job.task.atari:
-            job.task.use_screen(interface.screen)
-            consoles = job.task.atari.consoles(recipe.atari.games)
-            self.collector = ArcadeCollector(consoles, explorer, self.replay, job.seed)
-        else:
-            starts = None
-            if recipe.demo_starts.demo_starts:
-                starts = DemoStarts(job.task, job.demos.exemplary, recipe.demo_starts, job.seed)
-            self.collector = Collector(
-                job.task,
-                explorer,
-                self.replay,
-                job.goals,
-                job.seed,
-                starts,
-                recipe.schedule.look_each_step,
-            )
+        self.job, recipe = job, job.recipe
+        self.replay = job.replay()
+        self.collector = job.collector(self.replay)
         self._actor = job.teacher or job.first
         self._tutoring = job.teacher and Tutoring(job, job.teacher, self.replay)
         # With a pupil, that is what predicts the state.
@@ -111,6 +40,7 @@ class Trainer:
         )
         self._drawn = Drawn(np.zeros((0, 0), np.int64), np.zeros((0, 0), np.int64))
         self._acting = job.first
+        """The policy that is tested and saved. It is the actor, unless that is its teacher."""
         self._next_test = 0
         self.updates = 0
         self.shortlist = Shortlist()
@@ -119,10 +49,6 @@ class Trainer:
     @property
     def steps(self) -> int:
         return self.collector.steps
-
-    @property
-    def _is_corrected(self) -> bool:
-        return getattr(self.job.recipe.agent, "correction", None) is not None
 
     def latest_policy(self) -> Policy:
         """Waits for the burst under way."""
@@ -154,22 +80,19 @@ class Trainer:
                 self._test()
 
     def _player(self, holding: bool) -> Policy:
-        if self._tutoring and isinstance(self.collector, Collector) and not holding:
-            return (
-                self._acting
-                if self._tutoring.is_pupils_turn(self.collector.episode)
-                else self._actor
-            )
-        return self._actor
+        if holding or not (self._tutoring and isinstance(self.collector, Collector)):
+            return self._actor
+        return (
+            self._acting if self._tutoring.is_pupils_turn(self.collector.episode) else self._actor
+        )
 
     def _learn(self, updates: int, hold_actor: bool) -> None:
         """In whole cycles of the actor's delay, and in bursts of one size, which compile once."""
         recipe, delay = self.job.recipe, self._learner.agent.cycle
         usual = math.ceil(recipe.schedule.round_steps * recipe.schedule.updates_per_step / delay)
-        interface, rows = self._actor.interface, MOST_BURST_ROWS
-        if interface.layout.images:
-            windows = 1 + (recipe.replay.n_step if self._is_corrected else 1)
-            rows = MOST_BURST_PIXELS // (windows * interface.history * interface.layout.width)
+        interface = self._actor.interface
+        windows = 1 + (recipe.replay.n_step if self.job.is_corrected else 1)
+        rows = burst_rows(interface.layout, windows * interface.history)
         fitting = max(rows // (recipe.replay.batch_size * delay), 1)
         cycles, most = updates // delay, min(usual, fitting)
         for done in range(0, cycles, most):

@@ -19,9 +19,10 @@ from secondhand.nets.conv import Filters
 from secondhand.nets.encoding import Encoding
 from secondhand.policies.interface import Interface
 from secondhand.policies.policy import Policy
+from secondhand.replay.frames import goal_pictures
 from secondhand.replay.room import usual_capacity
 from secondhand.seeds import Stream, episode_seed, generator
-from secondhand.spaces import ACHIEVED, ActionBounds, Actions, Choices, Layout
+from secondhand.spaces import ACHIEVED, DESIRED, ActionBounds, Actions, Choices, Layout
 from secondhand.tasks.goals import GoalError, find_goals
 from secondhand.tasks.self_test import departure
 from secondhand.tasks.task import Task
@@ -46,6 +47,7 @@ def settle_recipe(
 ) -> Recipe:
     goals, obstacle = None, None
     try:
+        _refuse_unless_goal_is_shown(task)
         goals = find_goals(task)
     except GoalError as error:
         obstacle = error
@@ -60,6 +62,7 @@ def settle_recipe(
         unbounded=not task.action_space.is_bounded(),
         time_limit=task.time_limit,
         earlier_policy=earlier is not None,
+        untaught=bool(earlier or changes.get("symmetric") or not changes.get("teacher", True)),
     )
     recipe = recipes.named(name, situation)
     if earlier:
@@ -80,6 +83,15 @@ def settle_recipe(
             " and ".join(goals.row_by_row),
         )
     return recipe
+
+
+def _refuse_unless_goal_is_shown(task: Task) -> None:
+    swapped = {DESIRED, *goal_pictures(task.layout)}
+    if task.layout.goal_columns and not swapped & task.actor_layout.shapes.keys():
+        raise GoalError(
+            f"The policy sees neither {DESIRED!r} nor a picture of bytes named goal_X beside X, so "
+            "it could not be shown another goal."
+        )
 
 
 def recipe_without_task(changes: Mapping[str, Any], interface: Interface) -> Recipe:

@@ -98,6 +98,8 @@ class Situation:
     atari: bool = False
     time_limit: int | None = None
     earlier_policy: bool = False
+    untaught: bool = False
+    """There is to be no teacher: the user says so, or one would undo an earlier policy."""
     fast_bfloat16: bool = False
 
     @property

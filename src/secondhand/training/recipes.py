@@ -248,7 +248,7 @@ def _seeing(recipe: Recipe, situation: Situation) -> Recipe:
     recipe = recipe.but(convolutions="normalised", shift=3, look_each_step=situation.random_looks)
     if "texture" in situation.randomised:  # so the policy is not meant to depend on exact colours
         recipe = recipe.but(colour_jitter=0.4)
-    if situation.privileged and not situation.earlier_policy:
+    if situation.privileged and not situation.untaught:
         is_steady = situation.demos and not situation.hindsight
         recipe = recipe.but(teacher=True, pupil_updates=1 if situation.random_looks else 0.5)
         return recipe.but(**(_STEADY_TEACHER if is_steady else {}))

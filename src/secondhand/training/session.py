@@ -183,7 +183,8 @@ def _stored_trainer(
         is_trained = continues or has_demos
         return TabularTrainer(TabularJob(task, method, description["seed"], first, is_trained))
 
-    from secondhand.training.loop import Job, Trainer  # which brings in JAX
+    from secondhand.training.job import Job
+    from secondhand.training.loop import Trainer  # which brings in JAX
 
     blank = Recipe.blank(description["recipe"], discrete=task.choices is not None)
     recipe = blank.but(**description["settings"])

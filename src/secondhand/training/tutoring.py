@@ -1,33 +1,26 @@
 """The loop's dealings with a pupil: when it learns, and whose turn it is to play."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
+import math
 
 from secondhand.agents.pupil import Pupil
 from secondhand.policies.policy import Policy
 from secondhand.replay.replay import Replay
+from secondhand.replay.room import burst_rows
 from secondhand.seeds import Stream, generator, jax_key
-
-if TYPE_CHECKING:
-    from secondhand.training.loop import Job
-
-MOST_BURST_PIXELS = 2**26
+from secondhand.training.job import Job
 
 
 class Tutoring:
-    def __init__(self, job: "Job", teacher: Policy, replay: Replay) -> None:
+    def __init__(self, job: Job, teacher: Policy, replay: Replay) -> None:
         recipe, self._replay, self._seed = job.recipe, replay, job.seed
         self._settings = settings = recipe.pupil
         state_weight = recipe.values()["state_weight"]
         self._pupil = Pupil(recipe.networks, settings, state_weight, job.first, teacher, job.layout)
         self.state = self._pupil.init(generator(job.seed, Stream.WEIGHTS, 2))
         interface = job.first.interface
-        fitting = MOST_BURST_PIXELS // (
-            settings.pupil_batch * interface.history * interface.layout.width
-        )
+        fitting = burst_rows(interface.layout, interface.history) // settings.pupil_batch
         earned = recipe.schedule.round_steps * settings.pupil_updates
-        self._bursts = int(np.ceil(earned / max(fitting, 1)))
+        self._bursts = math.ceil(earned / max(fitting, 1))
         self._updates = max(round(earned / self._bursts), 1)
 
     def learn(self, teacher: Policy, step: int) -> Policy:

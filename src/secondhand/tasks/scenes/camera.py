@@ -121,7 +121,7 @@ def filmed(
     env.render_mode = render_mode
     env.metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
     if camera is None:
-        env.actor_keys = None  # type: ignore[attr-defined]
+        vars(env).update(actor_keys=None, render=Camera(env, VIEWER).render)
         return env
     return Camera(env, camera, pixels)
 

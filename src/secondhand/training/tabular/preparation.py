@@ -34,7 +34,7 @@ def is_wanted(name: str, task: Task, earlier: Any) -> bool:
             )
         return wanted
     states = features.table_states(task.layout)
-    if not (task.choices and states):
+    if not (task.choices and states) or task.actor_layout != task.layout:
         return False
     most = min(features.MOST_STATES, features.MOST_WEIGHTS // task.choices.count)
     return states <= (most if task.layout.width == 1 else min(FEW_STATES, most))
