@@ -1,3 +1,5 @@
+import json
+import shutil
 from pathlib import Path
 
 import gymnasium
@@ -113,3 +115,16 @@ def test_a_clone_sees_only_its_keys_with_or_without_a_task(tmp_path):
             "image": (side, side, 3),
             "joints": (4,),
         }
+
+
+def test_a_stored_run_with_a_pupil_frames_and_states_opens_and_goes_on(tmp_path):
+    stored = Path(__file__).parents[1] / "stored"
+    run = shutil.copytree(stored / "run-format-3", tmp_path / "run")
+    pictures = np.arange(2 * 32 * 32 * 3).reshape(2, 32, 32, 3) % 251
+    action = secondhand.load(run / "last.safetensors")(
+        {"image": pictures[0], "goal_image": pictures[1]}
+    )
+    np.testing.assert_allclose(
+        action, json.loads((stored / "run-format-3-action.json").read_text()), atol=1e-5
+    )
+    assert secondhand.resume(run, steps=60).updates == 120

@@ -128,3 +128,20 @@ def test_a_simulator_that_does_not_restore_is_refused_before_training(tmp_path):
             task_arg={"forgets": True},
         )
     assert not (tmp_path / "a").exists()
+
+
+@pytest.mark.parametrize(
+    ("task", "recorded_with", "trained_with"),
+    [
+        (PICK, {"camera": FETCH_CAMERA, "pixels": 32}, {"camera": FETCH_CAMERA, "pixels": 32}),
+        ("secondhand/ClothTape-v0", {}, {"randomise": "all"}),
+        ("secondhand/ClothTape-v0", {"randomise": "all"}, {"depth": 1}),
+        ("secondhand/ClothTape-v0", {"task_arg": {"camera": None}}, {}),
+    ],
+)
+def test_a_recording_fits_its_task_under_another_camera_or_scene(
+    task, recorded_with, trained_with, tmp_path
+):
+    demos = secondhand.record_demos(task, episodes=1, out=tmp_path / "d", **recorded_with)
+    checked = secondhand.check_demos(demos, task=task, **trained_with)
+    assert {problem.kind for problem in checked.problems} <= {"constant"}

@@ -14,6 +14,7 @@ TASK = "secondhand/Particle-v0"
 SEEDS = 3
 STEPS, QUICK_STEPS, RANDOMISED_STEPS = 4000, 2000, 6000
 DEPTH = 1.2
+UNSEEN_EPISODES = 100
 SHARED = {"eval_every": 500, "eval_episodes": 20, "playoff_episodes": 20}
 LEARNERS: dict[str, dict[str, Any]] = {
     "asymmetric": {},
@@ -81,7 +82,9 @@ def _runs(study: Study, name: str, steps: int, changes: dict[str, Any], **scene:
 def _on_unseen_scenes(study: Study, runs: Seeds) -> np.ndarray:
     def score(folder: Any) -> float:
         def measure() -> float | None:
-            return secondhand.evaluate(folder, randomise=LOOKS, unseen=True).success_rate
+            return secondhand.evaluate(
+                folder, episodes=UNSEEN_EPISODES, randomise=LOOKS, unseen=True
+            ).success_rate
 
         return study.step(f"{folder.name} on unseen scenes", measure)
 

@@ -16,6 +16,7 @@ from secondhand.papers.comparing import (
 from secondhand.papers.study import Claim, Study, Table, advantage
 
 PUBLISHED = {"Diagonal": 0.9, "Tape": 0.86, "Hang": 0.77}
+DEMOS = "scripted:20"
 SEEDS = 3
 STEPS, STATE_STEPS, QUICK_STEPS = 10_000, 6000, 1000
 COMPARED = "Diagonal"
@@ -98,7 +99,7 @@ def _runs(
     changes: dict[str, Any],
     **scene: Any,
 ) -> Seeds:
-    arguments = {"recipe": "cloth", "demos": "scripted:20", "set": SCORING | changes, **scene}
+    arguments = {"recipe": "cloth", "demos": DEMOS, "set": SCORING | changes, **scene}
     return comparing.over_seeds(
         study, name, seeds, f"secondhand/Cloth{task}-v0", steps, **arguments
     )
