@@ -148,3 +148,16 @@ def test_what_cannot_be_honoured_is_refused(command, tmp_path, words, message):
 def test_without_opengl_the_message_says_what_to_install(command, tmp_path, monkeypatch):
     monkeypatch.setattr(renderer, "choose_backend", lambda: "missing")
     assert "apt install libegl1" in command("train", PARTICLE, "--out", tmp_path / "run").refusal
+
+
+def test_a_camera_adds_to_what_a_task_declares():
+    env = gymnasium.make(PICK)
+    env.unwrapped.actor_keys = ["desired_goal"]
+    with Task(TaskSpec(env, camera=FETCH_CAMERA)) as task:
+        assert [*task.actor_layout.shapes] == ["desired_goal", "goal_image", "image", "joints"]
+
+
+def test_a_task_of_the_state_alone_can_still_be_filmed():
+    with Task(TaskSpec("secondhand/ClothHang-v0", {"camera": None}), render=True) as task:
+        assert [*task.reset(0).observation] == ["joints", "state"]
+        assert viewing.frame(task).std() > 5

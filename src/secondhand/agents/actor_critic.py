@@ -98,7 +98,6 @@ class ActorCritic:
         value_range = reward_range / (unit * (1 - self.discount))
         batch = batch._replace(reward=batch.reward / unit)
         noise = jax.random.normal(key, (*batch.reward.shape, batch.action.shape[-1]))
-
         keys = jax.random.split(jax.random.fold_in(key, 1), (len(noise), 2))
 
         def show(observed: Any, key: Array) -> Shown:
@@ -109,10 +108,8 @@ class ActorCritic:
             for index in range(delay):
                 one, its_noise, its_keys = jax.tree.map(lambda array: array[index], rows)  # noqa: B023
                 ahead = jax.tree.map(_flat, (one.next_observation, one.next_frames))
-                now, later = (
-                    show((one.observation, one.frames), its_keys[0]),
-                    show(ahead, its_keys[1]),
-                )
+                now = show((one.observation, one.frames), its_keys[0])
+                later = show(ahead, its_keys[1])
                 value = self._next_value(state, later, its_noise, value_range)
                 target = one.reward + one.discount * value.reshape(one.reward.shape)
                 before = state

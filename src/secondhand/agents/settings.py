@@ -29,7 +29,7 @@ class NetworkSettings(Settings):
         0, "Most pixels that an image is moved by at random", high=16, needs="images continuous"
     )
     colour_jitter: float = setting(
-        0.0, "How much its colours are mixed at random", high=1, needs="images continuous"
+        0.0, "How much its colours are mixed at random", high=1, needs="colours continuous"
     )
     precision: Literal["float32", "bfloat16"] = setting(
         "float32", "Of the products between hidden layers while learning; sums stay float32"

@@ -15,18 +15,18 @@ from secondhand.tasks.task import Task
 def pictured(episodes: Sequence[Episode], task: Task) -> list[Episode]:
     """Episodes that already fit the camera, or that do not fit the task at all, are left alone."""
     assert task.camera
-    drawn, own = task.camera.added_keys, task.layout.without(task.camera.added_keys)
-    bare = [
-        replace(
-            e,
-            observations={key: e.observations[key] for key in e.observations.keys() - drawn}
-            or e.observations,
-        )
-        for e in episodes
-    ]
-    if not any(wrong_shapes(episodes, task)) or any(wrong_shapes(bare, task, own)):
+    drawn = task.camera.added_keys
+    if not any(wrong_shapes(episodes, task)) or episodes[0].observations.keys() <= drawn:
+        return list(episodes)
+    bare = [_without(episode, drawn) for episode in episodes]
+    if any(wrong_shapes(bare, task, task.layout.without(drawn))):
         return list(episodes)
     return [_drawn(with_states(e, task, number), task, number) for number, e in enumerate(bare)]
+
+
+def _without(episode: Episode, keys: set[str]) -> Episode:
+    kept = {key: rows for key, rows in episode.observations.items() if key not in keys}
+    return replace(episode, observations=kept)
 
 
 def _drawn(episode: Episode, task: Task, number: int) -> Episode:

@@ -31,12 +31,9 @@ def with_states(episode: Episode, task: Task, number: int) -> Episode:
 
 
 def start_of(episode: Episode, number: int) -> Start:
-    is_known = episode.start is not None and episode.start.seed is not None
-    return (
-        episode.start
-        if episode.start and is_known
-        else Start(episode_seed(0, Stream.PROBES, number))
-    )
+    if episode.start and episode.start.seed is not None:
+        return episode.start
+    return Start(episode_seed(0, Stream.PROBES, number))
 
 
 def _candidates(episode: Episode, task: Task) -> Iterator[np.ndarray | None]:
@@ -70,11 +67,9 @@ def _replayed(episode: Episode, start: Start, task: Task) -> np.ndarray | None:
         if not _shows(step, episode, len(states), task):
             return None
         states.append(task.simulator.save())
-    return (
-        np.array(states[: len(episode) + episode.has_last_observation])
-        if len(states) > len(episode)
-        else None
-    )
+    if len(states) <= len(episode):  # the task ended sooner than it did then
+        return None
+    return np.array(states[: len(episode) + episode.has_last_observation])
 
 
 def _shows(step: Step, episode: Episode, at: int, task: Task) -> bool:

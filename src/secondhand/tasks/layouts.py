@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, spaces
 
 from secondhand.errors import InputError
 from secondhand.spaces import PLAIN_KEY, Choices, Layout
+from secondhand.tasks.spec import names
 
 
 def layout_of(space: spaces.Space) -> Layout:
@@ -22,6 +23,11 @@ def layout_of(space: spaces.Space) -> Layout:
         layout,
         images=layout.images | {key: max(float(parts[key].high.max()), 1) for key in bounded},
     )
+
+
+def declared_keys(env: Env) -> tuple[str, ...]:
+    """Those that the task says an actor may see; none if it does not say."""
+    return names(env.get_wrapper_attr("actor_keys") if env.has_wrapper_attr("actor_keys") else None)
 
 
 def action_range(task: str, space: spaces.Space) -> tuple[spaces.Box, Choices | None]:

@@ -1,7 +1,7 @@
 """One environment, with its observations flattened and checked, and its success defined."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -13,7 +13,7 @@ from secondhand.errors import InputError, unknown
 from secondhand.files.functions import import_function
 from secondhand.spaces import PLAIN_KEY, Choices, by_key
 from secondhand.tasks.atari import Atari
-from secondhand.tasks.layouts import action_range, layout_of
+from secondhand.tasks.layouts import action_range, declared_keys, layout_of
 from secondhand.tasks.registry import failure, make
 from secondhand.tasks.simulator import Simulator
 from secondhand.tasks.spec import Function, TaskSpec
@@ -49,7 +49,7 @@ class Task:
         self.time_limit = self.atari.time_limit if self.atari else _time_limit(self.env)
         self.control_period = _control_period(self.env)
         self.layout = layout_of(self.env.observation_space)
-        self.actor_layout = self.layout.only(spec.actor_keys or _declared_keys(self.env))
+        self.actor_layout = self.layout.only(spec.actor_keys or declared_keys(self.env))
         self._states = _single_category(self.env.observation_space)
         self.action_space, self.choices = action_range(self.name, self.env.action_space)
         self.action_shape: Choices | tuple = self.choices or self.action_space.low.shape
@@ -67,7 +67,11 @@ class Task:
     def __exit__(self, *_: object) -> None:
         if self._built is not self.spec.task:
             self.env.close()
-        elif self.randomised:  # an environment that we were lent stays open, and as it was
+            return
+        # An environment that we were lent stays open, and as it was.
+        if self._was_restored:
+            self.simulator.undo()
+        if self.randomised:
             self.randomised.undo()
 
     @cached_property
@@ -198,10 +202,6 @@ def _build(spec: TaskSpec, render: bool) -> gymnasium.Env:
     if not isinstance(env, gymnasium.Env):
         raise InputError(f"A task is a Gymnasium id, environment or factory, not {env!r}.")
     return env
-
-
-def _declared_keys(env: gymnasium.Env) -> Sequence[str]:
-    return (env.has_wrapper_attr("actor_keys") and env.get_wrapper_attr("actor_keys")) or ()
 
 
 def _imported(function: Function) -> Callable[..., Any]:

@@ -21,7 +21,7 @@ class DemoStartSettings(Settings):
         None, "The share that this moves to", high=1, needs="demos demo_starts"
     )
     demo_start_steps: int = setting(
-        20_000, "The step at which it gets there", low=1, needs="demos demo_starts"
+        20_000, "The step at which it gets there", low=1, needs="demos demo_starts fading"
     )
 
     def share(self, step: int) -> float:

@@ -108,6 +108,7 @@ def _seen(layout: Layout, discrete: bool) -> dict[str, Any]:
     return {
         "discrete": discrete,
         "images": bool(images),
+        "colours": any(image.shape[-1] in (3, 4) for image in images),
         "image_depth": images[0].shape[0] * images[0].shape[-1] if images else 0,
         # The last JAX for Python 3.11 loses more on a convolution's transposes than it gains.
         "fast_bfloat16": has_fast_bfloat16() and not (images and jax.__version_info__ < (0, 11)),
@@ -121,7 +122,7 @@ def restorable(demos: Demonstrations, task: Task) -> Demonstrations:
     gap = departure(task, [*map(task.within_bounds, first.actions)], first.states[0])
     if gap.size > RESTORED_WITHIN:
         raise InputError(f"{gap} Or train with --set demo_starts=0.")
-    if task.layout.goal_columns:
+    if task.layout.goal_columns:  # so that a goal which cannot be set is refused now
         task.restore(first.states[0], first.observations[ACHIEVED][-1])
     return Demonstrations(exemplary, demos.others)
 

@@ -90,6 +90,7 @@ class Situation:
     """Of the actions."""
     images: bool = False
     """Among what the policy sees."""
+    colours: bool = False
     privileged: bool = False
     """The task shows state that the policy may not see."""
     randomised: tuple[str, ...] = ()
@@ -168,6 +169,8 @@ class Recipe(Parts):
                 "critics that see state which the policy lacks",
             ),
             "random_looks": (situation.random_looks, "randomised pictures"),
+            "colours": (situation.colours, "images whose last axis is RGB or RGB-D"),
+            "fading": (values["final_demo_starts"] is not None, "final_demo_starts"),
             "atari": (situation.atari, "an Atari game"),
             "continuous": (not situation.discrete, "continuous actions"),
             "unbounded": (situation.unbounded, "an infinite action bound"),

@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from secondhand.errors import InputError, unknown
 from secondhand.spaces import DESIRED, GOAL_PREFIX, PLAIN_KEY
+from secondhand.tasks.layouts import declared_keys
 from secondhand.tasks.scenes.goal_poses import goal_poser
 from secondhand.tasks.scenes.joints import Joints
 from secondhand.tasks.scenes.renderer import Edit, Renderer
@@ -46,7 +47,8 @@ class Camera(gymnasium.ObservationWrapper):
             self._spaces[JOINTS] = spaces.Box(-np.inf, np.inf, (self._joints.size,), np.float32)
         goal = [GOAL_IMAGE if self._poser else DESIRED] * self._has_goal
         seen = IMAGE, *goal, *[JOINTS] * (JOINTS in self._spaces)
-        self.actor_keys = getattr(task, "actor_keys", seen)
+        declared = declared_keys(env)
+        self.actor_keys = declared if IMAGE in declared else (*seen, *declared)
         self._renderers: dict[int, Renderer] = {}
         self.edits: list[Edit] = []
         self.depth_noise: Callable[[np.ndarray], np.ndarray] | None = None

@@ -46,10 +46,8 @@ class Textures:
         self._colours = (1 - share) * own + share * band.rng.random(own.shape)
         tiles = band.unseen * PATTERNS + band.rng.integers(PATTERNS, size=len(own))
         self._textures = (model.ntex + tiles).tolist()
-        self._repeats = (
-            band.rng.uniform(1, 6, len(own))
-            / np.r_[np.full(model.ngeom, model.stat.extent / 2), np.ones(model.nflex)]
-        )
+        spans = np.r_[np.full(model.ngeom, model.stat.extent / 2), np.ones(model.nflex)]
+        self._repeats = band.rng.uniform(1, 6, len(own)) / spans
         self._first = {int(mujoco.mjtObj.mjOBJ_GEOM): 0, int(mujoco.mjtObj.mjOBJ_FLEX): model.ngeom}
 
     def __call__(self, scene: mujoco.MjvScene) -> None:

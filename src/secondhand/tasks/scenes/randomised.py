@@ -26,7 +26,8 @@ class Randomised(gymnasium.Wrapper):
         self, env: gymnasium.Env, camera: Camera | None, aspects: Sequence[str], unseen: bool
     ) -> None:
         super().__init__(env)
-        self._model, self._camera, self._unseen = env.unwrapped.model, camera, unseen  # type: ignore[attr-defined]
+        task: Any = env.unwrapped
+        self._model, self._camera, self._unseen = task.model, camera, unseen
         lacks = self._lacks()
         for aspect in set(aspects) & set(lacks):
             raise InputError(f"Randomising {aspect} does nothing without {lacks[aspect]}.")
