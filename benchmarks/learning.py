@@ -32,7 +32,7 @@ ROWS = {  # task, demonstrations, steps, seeds
     "diagonal": ("secondhand/ClothDiagonal-v0", "scripted:20", 40_000, 1),
     "tape": ("secondhand/ClothTape-v0", "scripted:20", 40_000, 1),
     "hang": ("secondhand/ClothHang-v0", "scripted:20", 40_000, 1),
-    "hang-88": ("secondhand/ClothHang-v0", "scripted:20", 40_000, 1),
+    "hang-64": ("secondhand/ClothHang-v0", "scripted:20", 40_000, 1),
     "diagonal-plain": ("secondhand/ClothDiagonal-v0", "scripted:20", 15_000, 1),
     "pick-camera": ("FetchPickAndPlace-v4", "scripted:20", 30_000, 1),
 }
@@ -40,10 +40,10 @@ ARGUMENTS = {
     "bits-50": {"task_arg": {"bits": 50}},
     "bits-20": {"task_arg": {"bits": 20}},
     **{row: {"randomise": "all"} for row in ("diagonal", "tape", "hang")},
-    "hang-88": {"randomise": "all", "pixels": 88},
+    "hang-64": {"randomise": "all", "pixels": 64},
     "pick-camera": {"camera": "external_camera_0", "depth": 1.5},
 }
-ON_UNSEEN_SCENES = ("diagonal", "tape", "hang", "hang-88", "diagonal-plain")
+ON_UNSEEN_SCENES = ("diagonal", "tape", "hang", "hang-64", "diagonal-plain")
 
 
 def result_of(row, seed, data, out, changes):

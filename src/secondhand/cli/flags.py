@@ -40,7 +40,7 @@ Camera = Annotated[
 Depth = Annotated[
     float | None, arg(metavar="METRES", help="Add a depth channel that reaches so far")
 ]
-Pixels = Annotated[int | None, arg(metavar="N", help="A picture's side; 64 if not given")]
+Pixels = Annotated[int | None, arg(metavar="N", help="A picture's side; usually 64")]
 Randomise = Annotated[
     str | None,
     arg(

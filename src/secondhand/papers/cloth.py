@@ -18,6 +18,7 @@ from secondhand.papers.study import Claim, Study, Table, advantage
 PUBLISHED = {"Diagonal": 0.9, "Tape": 0.86, "Hang": 0.77}
 DEMOS = "scripted:20"
 SEEDS = 3
+PIXELS = 64
 STEPS, STATE_STEPS, QUICK_STEPS = 10_000, 6000, 1000
 COMPARED = "Diagonal"
 SCORING = {"eval_every": 1000, "eval_episodes": 5, "playoff_episodes": 3, "final_episodes": 30}
@@ -41,7 +42,7 @@ def run(study: Study) -> None:
 def _from_pictures(study: Study) -> None:
     def runs(name: str, task: str, changes: dict[str, Any]) -> Seeds:
         seeds = SEEDS if task == COMPARED else 1
-        return _runs(study, name, seeds, task, STEPS, changes)
+        return _runs(study, name, seeds, task, STEPS, changes, pixels=PIXELS)
 
     by_task, rows = {task: runs(task, task, {}) for task in PUBLISHED}, []
     for task, seeds in by_task.items():

@@ -12,7 +12,7 @@ from secondhand.tasks.scenes.camera import filmed
 def _task(
     kind: type[Cloth], camera: str | None = "front", render_mode: str | None = None
 ) -> gymnasium.Env:
-    return TimeLimit(filmed(kind(), camera, render_mode), kind.time_limit)
+    return TimeLimit(filmed(kind(), camera, render_mode, kind.pixels), kind.time_limit)
 
 
 diagonal, tape, hang = (partial(_task, kind) for kind in (ClothDiagonal, ClothTape, ClothHang))

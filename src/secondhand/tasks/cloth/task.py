@@ -29,7 +29,7 @@ class Cloth(gymnasium.Env, ABC):
 
     dt = 0.1
     fixture = ""
-    camera = scene.ON_TABLE
+    camera, pixels = scene.ON_TABLE, 64
     dwell = 3
     time_limit = 60
 
@@ -167,7 +167,7 @@ class ClothTape(Cloth):
 
 class ClothHang(Cloth):
     fixture = scene.HANGER
-    camera = scene.ON_HANGER
+    camera, pixels = scene.ON_HANGER, 88  # it stands further back
     dwell = 10
     time_limit = 70
     bars = np.array([[-0.03, 0.23, 0.23], [0.03, 0.28, 0.27]])
