@@ -23,7 +23,9 @@ def test_a_scripted_recording_loads_in_minari_and_checks_clean(command, tmp_path
     assert recorded["successful"] == sum(episode.rewards[-1] == 0 for episode in episodes)
 
     simulator, state = gymnasium.make(task).unwrapped, episodes[0].infos["state"][-1]
-    mujoco.mj_setState(simulator.model, simulator.data, state, mujoco.mjtState.mjSTATE_INTEGRATION)
+    parts = mujoco.mjtState.mjSTATE_INTEGRATION
+    size = mujoco.mj_stateSize(simulator.model, parts)
+    mujoco.mj_setState(simulator.model, simulator.data, state[:size], parts)
     block = simulator.data.joint("object0:joint").qpos[:3]
     np.testing.assert_allclose(block, episodes[0].observations["achieved_goal"][-1], atol=2e-3)
 

@@ -92,7 +92,6 @@ def test_images_are_learned_from_however_they_are_laid_out(tmp_path, form):
     seen = [env.reset(seed=seed)[0] for seed in range(20)]
     if form == "mixed":
         batch = {key: np.array([one[key] for one in seen]) for key in seen[0]}
-        batch["camera"] = batch["camera"].astype("f")
     else:
         batch = {"observation": np.array(seen)}
     assert (exported(run, batch) == [*map(secondhand.load(run), seen)]).all()
