@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from secondhand.errors import InputError
+from secondhand.errors import InputError, unknown
 
 Assignments = Mapping[str, Any] | Iterable[str] | str | None
 
@@ -99,3 +99,9 @@ def _number(value: Any, kind: type, low: float, high: float) -> Any:
         span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"a {'whole ' * (kind is int)}number {span}")
     return kind(value)
+
+
+def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    if (choice := str(value).lower()) not in choices:
+        raise unknown(name, value, choices)
+    return choice

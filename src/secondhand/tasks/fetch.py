@@ -28,16 +28,16 @@ class Scene(NamedTuple):
 
 
 def reach(scene: Scene) -> np.ndarray:
-    return _toward(scene, scene.goal)
+    return toward(scene.gripper, scene.goal)
 
 
 def pick_and_place(scene: Scene) -> np.ndarray:
     to_block = scene.block - scene.gripper
     if np.linalg.norm(to_block) < 0.025:
         holding = scene.finger_gap < 0.056
-        return _toward(scene, scene.goal - to_block if holding else scene.block, CLOSE)
+        return toward(scene.gripper, scene.goal - to_block if holding else scene.block, CLOSE)
     above = np.linalg.norm(to_block[:2]) < 0.022
-    return _toward(scene, scene.block + (0.0 if above else 0.055) * UP, OPEN)
+    return toward(scene.gripper, scene.block + (0.0 if above else 0.055) * UP, OPEN)
 
 
 def push(scene: Scene) -> np.ndarray:
@@ -64,8 +64,8 @@ CONTROLLERS = {
 }
 
 
-def _toward(scene: Scene, target: np.ndarray, grip: float = 0.0) -> np.ndarray:
-    move = 0.6 * (target - scene.gripper) / STRIDE
+def toward(position: np.ndarray, target: np.ndarray, grip: float = 0.0) -> np.ndarray:
+    move = 0.6 * (target - position) / STRIDE
     return np.append(move / max(1.0, np.abs(move).max()), grip)
 
 
@@ -86,8 +86,8 @@ def _line_up(
     height = scene.gripper[2] - scene.block[2]
     behind = scene.block - gap * direction
     if along < -0.02 and aside < slack and height < 0.02:
-        return _toward(scene, scene.block + lead * direction)
+        return toward(scene.gripper, scene.block + lead * direction)
     if along < -0.035 and aside < 0.045:
-        return _toward(scene, behind)
+        return toward(scene.gripper, behind)
     clear = height > 0.04
-    return _toward(scene, (behind if clear else scene.gripper - height * UP) + 0.07 * UP)
+    return toward(scene.gripper, (behind if clear else scene.gripper - height * UP) + 0.07 * UP)

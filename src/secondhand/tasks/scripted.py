@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from secondhand.errors import InputError
-from secondhand.spaces import ACHIEVED, DESIRED
+from secondhand.spaces import ACHIEVED, DESIRED, PLAIN_KEY
 from secondhand.tasks import fetch
-from secondhand.tasks.bit_flip import BitFlip
 from secondhand.tasks.task import Step, Task
 
 Actor = Callable[[Step], np.ndarray]
@@ -18,27 +17,25 @@ GOAL_MISJUDGED = 0.026  # metres, per axis, for a whole episode
 TREMOR = 0.16  # of a full action
 TREMOR_MEMORY = 0.5
 HESITATION = 0.08  # the chance of leaving the stick where it was
-AIM_MISJUDGED = 0.005  # the same, with a towel
-CARE = 0.5  # the share of tremor and hesitation that is left with one
+AIM_MISJUDGED = 0.005  # the same, with a towel, a peg or a tower
+CARE = 0.5  # the share of tremor and hesitation that is left with a towel or a peg
 SLIP = 0.15  # the chance of flipping just any bit
 
 
 def demonstrator(task: Task, rng: np.random.Generator) -> Actor:
     """A demonstrator for one episode."""
-    if isinstance(task.env.unwrapped, BitFlip):
-        return lambda step: _flip(step, rng)
-    if type(task.env.unwrapped).__module__.startswith("secondhand.tasks.cloth"):
-        from secondhand.tasks.cloth import scripted  # which brings in MuJoCo
+    env = task.env.unwrapped
+    for kind in type(env).__mro__:
+        if script := _SCRIPTS.get(f"{kind.__module__.partition('.')[0]}.{kind.__name__}"):
+            return script(env, rng)
+    raise InputError(
+        f"{task.name} has no scripted demonstrator; the four Fetch tasks, Stack, PegInsert, BitFlip "
+        "and the cloth tasks do. Give a file or folder of demonstrations instead."
+    )
 
-        cloth: Any = task.env.unwrapped
-        return _unsteady(scripted.controller(cloth, rng.normal(0, AIM_MISJUDGED, 3)), CARE, rng)
-    controller = fetch.CONTROLLERS.get(type(task.env.unwrapped).__name__)
-    if controller is None:
-        raise InputError(
-            f"{task.name} has no scripted demonstrator; FetchReach, FetchPush, FetchSlide, "
-            "FetchPickAndPlace, BitFlip and the cloth tasks do. Give a file or folder of "
-            "demonstrations instead."
-        )
+
+def _fetch(env: Any, rng: np.random.Generator) -> Actor:
+    controller = fetch.CONTROLLERS[type(env).__name__]
     misjudged = rng.normal(0, GOAL_MISJUDGED, 3)
 
     def intended(step: Step) -> np.ndarray:
@@ -48,20 +45,52 @@ def demonstrator(task: Task, rng: np.random.Generator) -> Actor:
     return _unsteady(intended, 1, rng)
 
 
-def _unsteady(intended: Actor, share: float, rng: np.random.Generator) -> Actor:
-    tremor, action = np.zeros(4), np.zeros(4, np.float32)
+def _stack(_: Any, rng: np.random.Generator) -> Actor:
+    from secondhand.tasks.stack import scripted  # these bring in MuJoCo
+
+    misjudged = rng.normal(0, AIM_MISJUDGED, 3) * (1, 1, 0)
+    return _unsteady(lambda step: scripted.intended(step.observation, misjudged), 1, rng)
+
+
+def _peg(_: Any, rng: np.random.Generator) -> Actor:
+    from secondhand.tasks.peg import scripted
+
+    controller = scripted.controller(rng.normal(0, AIM_MISJUDGED, 2))
+    return _unsteady(lambda step: controller(step.observation[PLAIN_KEY]), CARE, rng, size=3)
+
+
+def _cloth(env: Any, rng: np.random.Generator) -> Actor:
+    from secondhand.tasks.cloth import scripted
+
+    return _unsteady(scripted.controller(env, rng.normal(0, AIM_MISJUDGED, 3)), CARE, rng)
+
+
+def _bit_flip(_: Any, rng: np.random.Generator) -> Actor:
+    def flip(step: Step) -> np.ndarray:
+        differs = step.observation[ACHIEVED] != step.observation[DESIRED]
+        return rng.choice(np.flatnonzero(differs | (rng.random() < SLIP)))
+
+    return flip
+
+
+_SCRIPTS: dict[str, Callable[[Any, np.random.Generator], Actor]] = {
+    **{f"gymnasium_robotics.{name}": _fetch for name in fetch.CONTROLLERS},
+    "secondhand.Stack": _stack,
+    "secondhand.PegInsert": _peg,
+    "secondhand.Cloth": _cloth,
+    "secondhand.BitFlip": _bit_flip,
+}
+
+
+def _unsteady(intended: Actor, share: float, rng: np.random.Generator, size: int = 4) -> Actor:
+    tremor, action = np.zeros(size), np.zeros(size, np.float32)
     spread = share * TREMOR * np.sqrt(1 - TREMOR_MEMORY**2)
 
     def act(step: Step) -> np.ndarray:
         nonlocal tremor, action
-        tremor = TREMOR_MEMORY * tremor + rng.normal(0, spread, 4)
+        tremor = TREMOR_MEMORY * tremor + rng.normal(0, spread, size)
         if rng.random() > share * HESITATION:
             action = np.clip(intended(step) + tremor, -1, 1).astype(np.float32)
         return action
 
     return act
-
-
-def _flip(step: Step, rng: np.random.Generator) -> np.ndarray:
-    differs = step.observation[ACHIEVED] != step.observation[DESIRED]
-    return rng.choice(np.flatnonzero(differs | (rng.random() < SLIP)))

@@ -10,6 +10,8 @@ ENTRY_POINTS = {
     "ClothHang": "secondhand.tasks.cloth:hang",
     "ClothTape": "secondhand.tasks.cloth:tape",
     "Particle": "secondhand.tasks.particle:particle",
+    "PegInsert": "secondhand.tasks.peg:peg_insert",
+    "Stack": "secondhand.tasks.stack:stack",
     "Gridworld": "secondhand.tasks.gridworld:Gridworld",
 }
 
