@@ -1,11 +1,10 @@
-"""Scripted controllers for the four Fetch tasks. They look at the observation and nothing else."""
+"""Scripted controllers for three Fetch tasks. They look at the observation and nothing else."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 STRIDE = 0.05  # metres that a full action moves the gripper's target
-PUCK_DECELERATION = 0.0016  # metres per step, per step
 OPEN, CLOSE = 1.0, -1.0
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -41,25 +40,19 @@ def pick_and_place(scene: Scene) -> np.ndarray:
 
 
 def push(scene: Scene) -> np.ndarray:
-    direction, distance = _heading(scene)
+    direction, distance = heading(scene)
     if distance < 0.025:
         return np.zeros(4)
-    return _line_up(scene, direction, 0.06, 0.022, min(0.02, distance / 2) - 0.03)
+    along, aside, height = stance(scene, direction)
+    if along < -0.02 and aside < 0.022 and height < 0.02:
+        return toward(scene.gripper, scene.block + (min(0.02, distance / 2) - 0.03) * direction)
+    return line_up(scene, direction, 0.06)
 
 
-def slide(scene: Scene) -> np.ndarray:
-    """Speed the puck toward the goal, and let go once it would coast the rest of the way."""
-    direction, distance = _heading(scene)
-    coast = (scene.block_velocity @ scene.block_velocity) / (2 * PUCK_DECELERATION)
-    if distance < coast + 0.03 or np.linalg.norm(scene.block - scene.gripper) > 0.25:
-        return np.zeros(4)
-    return _line_up(scene, direction, 0.06, 0.018, min(0.05, distance / 5) - 0.025)
-
-
+SLIDE = "MujocoFetchSlideEnv"  # whose controller is in striking.py
 CONTROLLERS = {
     "MujocoFetchReachEnv": reach,
     "MujocoFetchPushEnv": push,
-    "MujocoFetchSlideEnv": slide,
     "MujocoFetchPickAndPlaceEnv": pick_and_place,
 }
 
@@ -69,24 +62,25 @@ def toward(position: np.ndarray, target: np.ndarray, grip: float = 0.0) -> np.nd
     return np.append(move / max(1.0, np.abs(move).max()), grip)
 
 
-def _heading(scene: Scene) -> tuple[np.ndarray, float]:
+def heading(scene: Scene) -> tuple[np.ndarray, float]:
     """The level direction from the block to the goal, and how far that is."""
     offset = (scene.goal - scene.block) * (1 - UP)
     distance = float(np.linalg.norm(offset))
     return offset / max(distance, 1e-9), distance
 
 
-def _line_up(
-    scene: Scene, direction: np.ndarray, gap: float, slack: float, lead: float
-) -> np.ndarray:
-    """Get `gap` behind the block, over it if need be; once in line, aim `lead` past it."""
+def stance(scene: Scene, direction: np.ndarray) -> tuple[float, float, float]:
+    """How far the gripper is ahead of the block, beside it, and above it."""
     offset = (scene.gripper - scene.block) * (1 - UP)
     along = offset @ direction
-    aside = np.linalg.norm(offset - along * direction)
-    height = scene.gripper[2] - scene.block[2]
+    aside = float(np.linalg.norm(offset - along * direction))
+    return along, aside, scene.gripper[2] - scene.block[2]
+
+
+def line_up(scene: Scene, direction: np.ndarray, gap: float) -> np.ndarray:
+    """Get `gap` behind the block, over it if need be."""
+    along, aside, height = stance(scene, direction)
     behind = scene.block - gap * direction
-    if along < -0.02 and aside < slack and height < 0.02:
-        return toward(scene.gripper, scene.block + lead * direction)
     if along < -0.035 and aside < 0.045:
         return toward(scene.gripper, behind)
     clear = height > 0.04

@@ -7,7 +7,7 @@ import numpy as np
 
 from secondhand.errors import InputError
 from secondhand.spaces import ACHIEVED, DESIRED, PLAIN_KEY
-from secondhand.tasks import fetch
+from secondhand.tasks import fetch, striking
 from secondhand.tasks.task import Step, Task
 
 Actor = Callable[[Step], np.ndarray]
@@ -17,8 +17,9 @@ GOAL_MISJUDGED = 0.026  # metres, per axis, for a whole episode
 TREMOR = 0.16  # of a full action
 TREMOR_MEMORY = 0.5
 HESITATION = 0.08  # the chance of leaving the stick where it was
-AIM_MISJUDGED = 0.005  # the same, with a towel, a peg or a tower
-CARE = 0.5  # the share of tremor and hesitation that is left with a towel or a peg
+AIM_MISJUDGED = 0.005  # the same, for work that takes aim
+CARE = 0.5  # the share of tremor and hesitation that is left in delicate work
+STRIKING_CARE = 0.15  # and in a strike, which nothing can correct
 SLIP = 0.15  # the chance of flipping just any bit
 
 
@@ -29,20 +30,32 @@ def demonstrator(task: Task, rng: np.random.Generator) -> Actor:
         if script := _SCRIPTS.get(f"{kind.__module__.partition('.')[0]}.{kind.__name__}"):
             return script(env, rng)
     raise InputError(
-        f"{task.name} has no scripted demonstrator; the four Fetch tasks, Stack, PegInsert, BitFlip "
-        "and the cloth tasks do. Give a file or folder of demonstrations instead."
+        f"{task.name} has no scripted demonstrator; the four Fetch tasks, Stack, PegInsert, "
+        "BitFlip and the cloth tasks do. Give a file or folder of demonstrations instead."
     )
 
 
 def _fetch(env: Any, rng: np.random.Generator) -> Actor:
-    controller = fetch.CONTROLLERS[type(env).__name__]
-    misjudged = rng.normal(0, GOAL_MISJUDGED, 3)
+    return _misjudging(fetch.CONTROLLERS[type(env).__name__], GOAL_MISJUDGED, 1, rng)
+
+
+def _slide(env: Any, rng: np.random.Generator) -> Actor:
+    return _misjudging(striking.controller(env), GOAL_MISJUDGED / 2, STRIKING_CARE, rng)
+
+
+def _misjudging(
+    controller: Callable[[fetch.Scene], np.ndarray],
+    spread: float,
+    share: float,
+    rng: np.random.Generator,
+) -> Actor:
+    misjudged = rng.normal(0, spread, 3)
 
     def intended(step: Step) -> np.ndarray:
         scene = fetch.Scene.of(step.observation)
         return controller(scene._replace(goal=scene.goal + misjudged))
 
-    return _unsteady(intended, 1, rng)
+    return _unsteady(intended, share, rng)
 
 
 def _stack(_: Any, rng: np.random.Generator) -> Actor:
@@ -75,6 +88,7 @@ def _bit_flip(_: Any, rng: np.random.Generator) -> Actor:
 
 _SCRIPTS: dict[str, Callable[[Any, np.random.Generator], Actor]] = {
     **{f"gymnasium_robotics.{name}": _fetch for name in fetch.CONTROLLERS},
+    f"gymnasium_robotics.{fetch.SLIDE}": _slide,
     "secondhand.Stack": _stack,
     "secondhand.PegInsert": _peg,
     "secondhand.Cloth": _cloth,

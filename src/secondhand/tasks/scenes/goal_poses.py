@@ -20,7 +20,7 @@ def goal_poser(env: gymnasium.Env) -> Callable[[np.ndarray], np.ndarray] | None:
     if env.has_wrapper_attr("goal_pose"):
         return env.get_wrapper_attr("goal_pose")
     task: Any = env.unwrapped
-    if type(task).__name__ in fetch.CONTROLLERS:
+    if type(task).__name__ in (*fetch.CONTROLLERS, fetch.SLIDE):
         return partial(_fetch_pose, task, mujoco.MjData(task.model))
     return None
 

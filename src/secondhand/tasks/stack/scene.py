@@ -15,7 +15,7 @@ BASE = {"robot0:slide0": 0.405, "robot0:slide1": 0.48}
 HOME = np.array([1.3419, 0.7491, 0.5347])  # of the fingertips, as in FetchPickAndPlace
 DOWNWARD = np.array([1, 0, 1, 0]) / np.sqrt(2)
 HAND = ("gripper", "wrist")
-"""The links that can reach a block or the table. Looking for the others' contacts only takes time."""
+"""The links that can reach a block or the table. No other link's contacts are looked for."""
 
 
 def model(blocks: int) -> mujoco.MjModel:
