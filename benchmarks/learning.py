@@ -24,6 +24,10 @@ ROWS = {  # task, demonstrations, steps, seeds
     "maze": ("PointMaze_UMaze-v3", None, 20_000, 1),
     "mountain-car": ("MountainCarContinuous-v0", None, 20_000, 1),
     "her-npz": ("FetchPickAndPlace-v4", "her_npz_fetch/data_fetch_random_50.npz", 20_000, 3),
+    "stack-2": ("secondhand/Stack-v0", "scripted:100", 50_000, 1),
+    "stack-3": ("secondhand/Stack-v0", "scripted:100", 200_000, 1),
+    "peg": ("secondhand/PegInsert-v0", "scripted:20", 30_000, 3),
+    "slide": ("FetchSlide-v4", "scripted:20", 150_000, 1),
     "cartpole": ("CartPole-v1", None, 100_000, 3),
     "acrobot": ("Acrobot-v1", None, 40_000, 1),
     "lander": ("LunarLander-v3", None, 100_000, 1),
@@ -37,6 +41,7 @@ ROWS = {  # task, demonstrations, steps, seeds
     "pick-camera": ("FetchPickAndPlace-v4", "scripted:20", 30_000, 1),
 }
 ARGUMENTS = {
+    "stack-3": {"task_arg": {"blocks": 3}},
     "bits-50": {"task_arg": {"bits": 50}},
     "bits-20": {"task_arg": {"bits": 20}},
     **{row: {"randomise": "all"} for row in ("diagonal", "tape", "hang")},

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from secondhand.api.observe import observe_fit as observe_fit
     from secondhand.api.observe import observe_predict as observe_predict
     from secondhand.api.report import report as report
+    from secondhand.api.sweep import sweep as sweep
     from secondhand.api.train import resume as resume
     from secondhand.api.train import train as train
     from secondhand.api.values import values as values
@@ -51,6 +52,7 @@ _HOMES = {
     "report": "api.report",
     "reproduce": "papers.reproduce",
     "resume": "api.train",
+    "sweep": "api.sweep",
     "train": "api.train",
     "values": "api.values",
 }

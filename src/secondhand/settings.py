@@ -58,11 +58,11 @@ def assignments(given: Assignments) -> dict[str, Any]:
         key, equals, value = (part.strip() for part in text.partition("="))
         if not (key and equals):
             raise InputError(f"Expected key=value, not {text!r}.")
-        values[key] = _literal(value)
+        values[key] = literal(value)
     return values
 
 
-def _literal(text: str) -> Any:
+def literal(text: str) -> Any:
     try:
         return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
     except (ValueError, SyntaxError):

@@ -93,11 +93,7 @@ def _network_start(task: Task, asked: Asked) -> Beginning:
     has_demos = asked.demos is not None
     recipe = preparation.settle_recipe(asked.recipe, asked.changes, task, has_demos, earlier)
     read, shown = asked.demonstrations(task, recipe.start.trust_demo_rewards)
-    shown = (
-        preparation.restorable(shown, task)
-        if recipe.demo_starts.demo_starts
-        else shown.without_states()
-    )
+    recipe, shown = preparation.with_starts(recipe, asked.changes, shown, task)
     interface = preparation.task_interface(task, recipe, shown.episodes)
     refuse_unless_room(recipe.replay.capacity, task.layout, interface.bounds, steps)
 

@@ -14,6 +14,7 @@ from secondhand.errors import InputError, unknown
 COMMANDS = {
     "train": ("training", "Learn a policy from a task and any demonstrations"),
     "resume": ("training", "Continue a run from its last checkpoint"),
+    "sweep": ("sweep", "Train many seeds and settings, on every core or on a cluster"),
     "clone": ("training", "Copy demonstrations, with or without a task"),
     "evaluate": ("training", "Score a policy on fresh episodes"),
     "export": ("training", "Write a policy as one ONNX file"),

@@ -34,6 +34,12 @@ Reward = Annotated[
     str | None,
     arg(metavar="MODULE:FUNCTION", help="A function of (observation, action, next_observation)"),
 ]
+Ray = Annotated[
+    str | None, arg(metavar="ADDRESS", help="Use the Ray cluster at HOST:PORT, or auto")
+]
+Workers = Annotated[
+    int | None, arg(metavar="N", help="Runs at once; by default, one for each core")
+]
 Camera = Annotated[
     str | None, arg(metavar="NAME", help="Learn from this MuJoCo camera's pictures, or `viewer`'s")
 ]

@@ -5,6 +5,7 @@ from pathlib import Path
 import tyro
 
 import secondhand
+from secondhand.cli import flags
 from secondhand.cli.reply import Reply
 from secondhand.cli.tables import table
 
@@ -16,6 +17,8 @@ def reproduce(
     quick: bool = False,
     out: Path | None = None,
     data: Path | None = None,
+    ray: flags.Ray = None,
+    workers: flags.Workers = None,
 ) -> Reply:
     """Run a paper's experiments and check its claims.
 
@@ -25,7 +28,7 @@ def reproduce(
         out: The folder for figures and finished steps. Default: reproduced/PAPER.
         data: A folder of data sets, in place of bundled or generated ones.
     """
-    result = secondhand.reproduce(paper, quick=quick, out=out, data=data)
+    result = secondhand.reproduce(**locals())
     claims = [
         [one.name, one.published or "", one.measured, _VERDICTS[one.holds]] for one in result.claims
     ]

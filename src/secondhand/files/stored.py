@@ -72,6 +72,22 @@ def read(path: Path) -> tuple[dict[str, Any], Arrays]:
     return json.loads(text), arrays
 
 
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_bytes(path, (json.dumps(content, indent=2) + "\n").encode())
+
+
+def read_json(path: Path) -> list[dict[str, Any]]:
+    """The object in a .json file, or those in a .jsonl file."""
+    try:
+        text = path.read_text(encoding="utf-8")
+        objects = [*map(json.loads, text.splitlines() if path.suffix == ".jsonl" else [text])]
+        if not all(isinstance(item, dict) for item in objects):
+            raise ValueError("it holds something other than JSON objects")
+    except ValueError as error:
+        raise DamagedFileError(f"{path} is damaged: {error}") from error
+    return objects
+
+
 def _checksum(text: str, arrays: Arrays) -> str:
     checksum = zlib.crc32(text.encode())
     for name, array in sorted(arrays.items()):

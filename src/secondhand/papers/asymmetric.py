@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 import secondhand
-from secondhand.papers import comparing
-from secondhand.papers.comparing import Seeds, percentages, success, while_learning
+from secondhand.papers.comparing import percentages, show, success, while_learning
+from secondhand.papers.runs import Learner, Seeds, trained
 from secondhand.papers.study import Study, Table, advantage
 from secondhand.tasks.spec import LOOKS
 
@@ -31,13 +31,9 @@ def run(study: Study) -> None:
 
 def _learners(study: Study) -> None:
     steps = QUICK_STEPS if study.quick else STEPS
-    runs = {name: _runs(study, name, steps, changes) for name, changes in LEARNERS.items()}
-    rows = [
-        [name, percentages(success(seeds)), percentages(while_learning(seeds))]
-        for name, seeds in runs.items()
-    ]
-    header = ["learner", "success, by seed", "mean while learning"]
-    study.tables.append(Table(f"Particle after {steps:,} steps", header, rows))
+    learners = {name: _learner(steps).but(**changes) for name, changes in LEARNERS.items()}
+    runs = trained(study, learners)
+    show(study, "learners", "Particle", runs)
     whole, plain, symmetric = runs.values()
     study.claims += [
         advantage("Asymmetric beats symmetric", "widely", success(whole) - success(symmetric)),
@@ -50,17 +46,17 @@ def _learners(study: Study) -> None:
             while_learning(whole) - while_learning(plain),
         ),
     ]
-    study.draw("learners", comparing.compared(runs, "success_rate", "Particle: success"))
 
 
 def _randomisation(study: Study) -> None:
     kinds = {"everything": LOOKS, "nothing": ()}
     kinds |= {f"all but {look}": tuple(one for one in LOOKS if one != look) for look in LOOKS}
+    learners = {
+        f"randomising {name}": _learner(RANDOMISED_STEPS, depth=DEPTH, randomise=looks)
+        for name, looks in kinds.items()
+    }
     unseen, rows = {}, []
-    for name, looks in kinds.items():
-        runs = _runs(
-            study, f"randomising {name}", RANDOMISED_STEPS, {}, depth=DEPTH, randomise=looks
-        )
+    for name, runs in zip(kinds, trained(study, learners).values(), strict=True):
         unseen[name] = _on_unseen_scenes(study, runs)
         rows.append([name, percentages(success(runs)), percentages(unseen[name])])
     header = ["randomised in training", "on its own scenes", "on unseen scenes"]
@@ -72,11 +68,8 @@ def _randomisation(study: Study) -> None:
         study.claims.append(advantage(claim, published.get(name), gains))
 
 
-def _runs(study: Study, name: str, steps: int, changes: dict[str, Any], **scene: Any) -> Seeds:
-    settings = SHARED | changes
-    return comparing.over_seeds(
-        study, name, SEEDS, TASK, steps, recipe="asymmetric", set=settings, **scene
-    )
+def _learner(steps: int, **scene: Any) -> Learner:
+    return Learner(TASK, steps, range(SEEDS), "asymmetric", settings=SHARED, scene=scene)
 
 
 def _on_unseen_scenes(study: Study, runs: Seeds) -> np.ndarray:

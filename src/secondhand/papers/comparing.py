@@ -1,31 +1,23 @@
 """Learners set side by side over seeds, by how often they succeed."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from secondhand.papers.runs import Trained, trained
-from secondhand.papers.study import Study
-from secondhand.reporting.curves import draw_mean, label
-from secondhand.reporting.figures import panels
-
-Seeds = Sequence[Trained]
+from secondhand.papers.runs import Seeds
+from secondhand.papers.study import Study, Table
+from secondhand.reporting.curves import LABELS, draw_mean, label
+from secondhand.reporting.figures import COLOURS, panels
 
 
-def over_seeds(
-    study: Study, name: str, seeds: int, task: str, steps: int, **arguments: Any
-) -> Seeds:
-    return [
-        trained(study, f"{name} {seed}", task, steps, seed=seed, **arguments)
-        for seed in range(seeds)
-    ]
+def final(runs: Seeds, key: str) -> np.ndarray:
+    """Of each seed's best policy, on fresh episodes."""
+    return np.array([run.result[key] for run in runs])
 
 
 def success(runs: Seeds) -> np.ndarray:
-    """Of each seed's best policy, on fresh episodes."""
-    return np.array([run.result["success_rate"] for run in runs])
+    return final(runs, "success_rate")
 
 
 def cloned_success(runs: Seeds) -> np.ndarray:
@@ -41,9 +33,37 @@ def percentages(rates: np.ndarray) -> str:
     return ", ".join(f"{rate:.0%}" for rate in rates)
 
 
+def numbers(values: np.ndarray) -> str:
+    return ", ".join(f"{value:.0f}" for value in values)
+
+
+def tabulate(study: Study, title: str, runs: Mapping[str, Seeds]) -> None:
+    """Add a table of success by seed."""
+    header = ["learner", "steps", "success, by seed", "mean while learning", "cloning alone"]
+    rows = [
+        [
+            name,
+            f"{seeds[0].result['steps']:,}",
+            percentages(success(seeds)),
+            percentages(while_learning(seeds)),
+            percentages(cloned_success(seeds)) if seeds[0].result["clone"] else "",
+        ]
+        for name, seeds in runs.items()
+    ]
+    width = len(header) - (not any(row[-1] for row in rows))
+    study.tables.append(Table(title, header[:width], [row[:width] for row in rows]))
+
+
+def show(study: Study, name: str, title: str, runs: Mapping[str, Seeds]) -> None:
+    """Add that table, and the learning curves as the figure `name`."""
+    tabulate(study, title, runs)
+    study.draw(name, compared(runs, "success_rate", title))
+
+
 def compared(runs: Mapping[str, Seeds], metric: str, title: str) -> Figure:
     figure, (axes,) = panels()
-    for kind, seeds in runs.items():
-        draw_mean(axes, [run.metrics for run in seeds], metric, label=kind)
-    label(axes, f"{title}, from the worst seed to the best", is_rate=metric == "success_rate")
+    for index, (kind, seeds) in enumerate(runs.items()):
+        style = "-" if index < len(COLOURS) else "--"
+        draw_mean(axes, [run.metrics for run in seeds], metric, label=kind, linestyle=style)
+    label(axes, f"{title}: {LABELS[metric]}, worst seed to best", metric == "success_rate")
     return figure

@@ -11,8 +11,8 @@ import numpy as np
 from secondhand.demos.rollout import play
 from secondhand.episodes.episode import Start
 from secondhand.papers import comparing, dqn_figures
-from secondhand.papers.runs import Trained, trained
-from secondhand.papers.study import Claim, Study, Table, advantage
+from secondhand.papers.runs import Learner, trained
+from secondhand.papers.study import Claim, Study, Table, advantage, reaching
 from secondhand.seeds import Stream, episode_seed, generator
 from secondhand.tasks.spec import TaskSpec
 from secondhand.tasks.task import Task
@@ -43,7 +43,9 @@ SMALL_TASK, SMALL_STEPS = "CartPole-v1", 10_000
 
 def run(study: Study) -> None:
     games = QUICK_GAMES if study.quick else GAMES
-    runs = {name: game_run(study, name) for name in games}
+    scoring = QUICK_SCORING if study.quick else {}
+    learners = {name: _player(name, game.steps).but(**scoring) for name, game in games.items()}
+    runs = {name: run for name, (run,) in trained(study, learners).items()}
     rows = []
     for name, game in games.items():
         result, by_chance = runs[name].result, random_score(study, name)
@@ -51,11 +53,8 @@ def run(study: Study) -> None:
         rows.append([name, f"{game.steps:,}", _shown(ours), _shown(by_chance)])
         rows[-1] += [f"{game.random:g}", f"{game.published:g}"]
         study.claims.append(_beats_random(f"default beats random play at {name}", ours, by_chance))
-        # On a fraction of the paper's steps, a lower score says nothing against it.
-        reached = ours[0] >= game.published or None
-        measured = f"{ours[0]:.4g} after {game.steps:,} steps"
-        published = f"{game.published:g} after 10,000,000"
-        study.claims.append(Claim(f"The score at {name}", published, measured, reached))
+        scores = (game.published, 10_000_000), (ours[0], game.steps)
+        study.claims.append(reaching(f"The score at {name}", *scores, "{:.4g}"))
     header = ["game", "steps", "default", "random", "the paper's random", "the paper's DQN"]
     study.tables.append(Table(f"Scores over {result['protocol']}", header, rows))
 
@@ -65,30 +64,22 @@ def run(study: Study) -> None:
     study.draw("value-trace", dqn_figures.value_trace(runs[shown].folder, _spec(shown)))
     _with_and_without_replay(study)
     if not study.quick:
-        result = faithful_run(study).result
-        ours = result["mean_return"], *result["return_interval"]
-        name = f"dqn-2013 beats random play at {FAITHFUL_GAME} in {FAITHFUL_STEPS:,} steps"
-        study.claims.append(_beats_random(name, ours, random_score(study, FAITHFUL_GAME)))
+        _as_published(study)
 
 
-def game_run(study: Study, name: str) -> Trained:
-    steps = (QUICK_GAMES if study.quick else GAMES)[name].steps
-    changes = QUICK_SCORING if study.quick else {}
-    return trained(study, name, _spec(name).task, steps, task_arg=PAPERS_GAME, set=changes)
-
-
-def faithful_run(study: Study) -> Trained:
+def _as_published(study: Study) -> None:
     """As in the paper, ε falls over the first tenth of training."""
     tenth = FAITHFUL_STEPS // 10
-    return trained(
-        study,
-        f"{FAITHFUL_GAME}-2013",
-        _spec(FAITHFUL_GAME).task,
-        FAITHFUL_STEPS,
-        recipe="dqn-2013",
-        task_arg=PAPERS_GAME,
-        set={"epsilon_steps": tenth, "eval_every": tenth},
-    )
+    learner = _player(FAITHFUL_GAME, FAITHFUL_STEPS, "dqn-2013")
+    name = f"{FAITHFUL_GAME}-2013"
+    (run,) = trained(study, {name: learner.but(epsilon_steps=tenth, eval_every=tenth)})[name]
+    ours = run.result["mean_return"], *run.result["return_interval"]
+    name = f"dqn-2013 beats random play at {FAITHFUL_GAME} in {FAITHFUL_STEPS:,} steps"
+    study.claims.append(_beats_random(name, ours, random_score(study, FAITHFUL_GAME)))
+
+
+def _player(game: str, steps: int, recipe: str = "default") -> Learner:
+    return Learner(f"ALE/{game}-v5", steps, range(1), recipe).on(**PAPERS_GAME)
 
 
 def random_score(study: Study, name: str) -> list[float]:
@@ -113,16 +104,12 @@ def _with_and_without_replay(study: Study) -> None:
     """Without replay, each update sees only the latest batch's worth of steps."""
     shared: dict[str, Any] = {"batch_size": 32, "round_steps": 16, "hidden": (64, 64)}
     shared |= {"eval_every": 1000, "eval_episodes": 3, "playoff_episodes": 1, "final_episodes": 2}
-    kinds = {"with replay": shared, "without replay": shared | {"capacity": 32}}
-    seeds = 3 if study.quick else 8
-    runs = {
-        kind: comparing.over_seeds(study, kind, seeds, SMALL_TASK, SMALL_STEPS, set=changes)
-        for kind, changes in kinds.items()
-    }
+    learner = Learner(SMALL_TASK, SMALL_STEPS, range(3 if study.quick else 8), settings=shared)
+    runs = trained(study, {"with replay": learner, "without replay": learner.but(capacity=32)})
     with_it, without = (comparing.while_learning(each, "mean_return") for each in runs.values())
     name = f"Replay raises the mean return while learning {SMALL_TASK}"
     study.claims.append(advantage(name, "it smooths learning", [*(with_it - without)]))
-    study.draw("replay", comparing.compared(runs, "mean_return", f"{SMALL_TASK}: return"))
+    study.draw("replay", comparing.compared(runs, "mean_return", SMALL_TASK))
 
 
 def _beats_random(name: str, ours: Any, by_chance: Any) -> Claim:

@@ -14,18 +14,23 @@ class Paper:
     module: str
     """Under `secondhand.papers`, with a function `run(study)`."""
     takes_data: bool = False
+    trains: bool = True
     edition: int = 1
     """Raise it when the experiments change, so that work left by the old ones is not reused."""
 
 
 PAPERS = {
     "asymmetric": Paper("asymmetric"),
-    "cab": Paper("cab", takes_data=True),
-    "cab-ranking": Paper("cab_ranking", takes_data=True),
+    "cab": Paper("cab", takes_data=True, trains=False),
+    "cab-ranking": Paper("cab_ranking", takes_data=True, trains=False),
     "cloth": Paper("cloth"),
+    "ddpgfd": Paper("ddpgfd"),
     "dqn": Paper("dqn"),
+    "her": Paper("her"),
+    "q-filter": Paper("q_filter"),
+    "td3": Paper("td3"),
     "tomnet": Paper("tomnet", edition=2),
-    "traces": Paper("traces"),
+    "traces": Paper("traces", trains=False),
 }
 
 
@@ -45,8 +50,13 @@ def reproduce(
     quick: bool = False,
     out: str | Path | None = None,
     data: str | Path | None = None,
+    ray: str | None = None,
+    workers: int | None = None,
 ) -> ReproduceResult:
-    """Finished steps are kept in `out`, so a run that is stopped resumes where it was."""
+    """Finished steps are kept in `out`, so a run that is stopped resumes where it was.
+
+    Training runs are shared out as `sweep` does, by `ray` and `workers`.
+    """
     name, started = paper.lower().replace("_", "-"), time.perf_counter()
     if name not in PAPERS:
         raise unknown("paper", paper, PAPERS)
@@ -54,8 +64,11 @@ def reproduce(
         raise InputError(f"--data does not apply: {name} makes its own.")
     if data is not None and not Path(data).is_dir():
         raise InputError(f"{data} is not a folder.")
+    if not PAPERS[name].trains and (ray, workers) != (None, None):
+        raise InputError(f"--ray and --workers do not apply: {name} has no runs to share out.")
     folder = Path("reproduced", name) if out is None else Path(out)
-    study = Study(quick, folder, None if data is None else Path(data), PAPERS[name].edition)
+    given = None if data is None else Path(data)
+    study = Study(quick, folder, given, PAPERS[name].edition, ray, workers)
     importlib.import_module(f"secondhand.papers.{PAPERS[name].module}").run(study)
     return ReproduceResult(
         paper=name,

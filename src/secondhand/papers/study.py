@@ -43,6 +43,8 @@ class Study:
     out: Path
     data: Path | None
     edition: int = 1
+    ray: str | None = None
+    workers: int | None = None
     claims: list[Claim] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     figures: list[Path] = field(default_factory=list)
@@ -82,3 +84,12 @@ def advantage(name: str, published: str | None, gains: Sequence[float] | np.ndar
     reach = stdtrit(len(gains) - 1, 0.975) * np.std(gains, ddof=1) / len(gains) ** 0.5
     measured = f"{mean:+.3g} ({mean - reach:+.3g} to {mean + reach:+.3g}) over {len(gains)} seeds"
     return Claim(name, published, measured, mean > 0 if abs(mean) > reach else None)
+
+
+def reaching(name: str, published: tuple[float, int], ours: tuple[float, int], form: str) -> Claim:
+    """Each pair is a score and its steps. On fewer steps, a lower score says nothing."""
+    theirs, measured = (
+        f"{form.format(one[0])} after {one[1]:,} steps" for one in (published, ours)
+    )
+    reached = bool(ours[0] >= published[0])
+    return Claim(name, theirs, measured, reached or (False if ours[1] >= published[1] else None))

@@ -12,7 +12,8 @@ from secondhand.reporting import page
 from secondhand.reporting.curves import Metrics, draw_mean, label
 from secondhand.reporting.figures import COLOURS, literal, panels
 from secondhand.reporting.numbers import shown
-from secondhand.reporting.wording import score
+from secondhand.reporting.summary import Summary
+from secondhand.reporting.wording import over_seeds, score
 
 
 class RunRecord(NamedTuple):
@@ -32,6 +33,11 @@ PANELS = {
     "mean_max_q": "Mean max-Q on fixed states",
     "estimated_value": "Value estimate against real return",
 }
+MOST_NAMED = 4
+SUMMARISED = (
+    "Interquartile means over seeds, with 95% bootstrap intervals from three seeds on. Those are "
+    "too narrow with fewer than about ten."
+)
 EXPLANATION = (
     "Curves come from the short tests made while training, averaged over seeds, in a band from the "
     "worst seed to the best. Dashed lines are the cloned policy. The Q-filter pass rate is the "
@@ -48,7 +54,7 @@ def write_report(path: Path, runs: Sequence[RunRecord]) -> None:
     for task, its_runs in by_task.items():
         groups = _grouped(its_runs)
         protocols = sorted({(run.result or {}).get("protocol") or "" for run in its_runs} - {""})
-        blocks += [page.heading(task), _results(groups)]
+        blocks += [page.heading(task), *_summaries(groups), _results(groups)]
         blocks += [
             *(page.paragraph(f"Scored over {each}.") for each in protocols),
             *_curves(groups),
@@ -71,16 +77,31 @@ def _setup(run: RunRecord) -> dict[str, Any]:
 
 
 def _grouped(runs: Sequence[RunRecord]) -> Groups:
+    """Each is named for its recipe, and for what sets it apart from others of that recipe."""
     alike: dict[str, list[RunRecord]] = {}
     for run in runs:
-        alike.setdefault(json.dumps(_setup(run) | {"versions": None}), []).append(run)
-    recipes = [group[0].description["recipe"] for group in alike.values()]
-    return {
-        recipe
-        if recipes.count(recipe) == 1
-        else f"{recipe} {recipes[: index + 1].count(recipe)}": group
-        for index, (recipe, group) in enumerate(zip(recipes, alike.values(), strict=True))
-    }
+        setup = _setup(run) | {"versions": None, "steps": run.description["steps"]}
+        alike.setdefault(json.dumps(setup, sort_keys=True), []).append(run)
+    setups, groups = [*map(json.loads, alike)], {}
+    for setup, group in zip(setups, alike.values(), strict=True):
+        kin = [other for other in setups if other["recipe"] == setup["recipe"]]
+        keys = [key for key in setup if any(other.get(key) != setup[key] for other in kin)]
+        name = ", ".join(f"{key}={_as_text(setup[key])}" for key in keys)
+        name = name if len(keys) <= MOST_NAMED else str(kin.index(setup) + 1)
+        groups[f"{setup['recipe']} {name}".strip()] = group
+    return groups
+
+
+def _summaries(groups: Groups) -> list[page.Html]:
+    rows = []
+    for name, runs in groups.items():
+        results = [run.result for run in runs if run.result and "best_step" in run.result]
+        rate, earned = (Summary.of([one[key] for one in results]) for key in [*PANELS][:2])
+        rows.append([name, len(results), over_seeds(rate, is_rate=True), over_seeds(earned)])
+    if all(len(runs) == 1 for runs in groups.values()):
+        return []
+    table = page.table(["Recipe", "Finished seeds", "Success", "Return"], rows)
+    return [table, page.paragraph(SUMMARISED)]
 
 
 def _results(groups: Groups) -> page.Html:

@@ -1,9 +1,21 @@
 """Scores in words, for the terminal and the page alike."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from secondhand.reporting.numbers import shown
+
+if TYPE_CHECKING:
+    from secondhand.reporting.summary import Summary
+
+
+def over_seeds(summary: "Summary | None", is_rate: bool = False) -> str:
+    if summary is None:
+        return ""
+    form = "{:.0%}".format if is_rate else shown
+    if summary.low is None or summary.high is None:
+        return form(summary.value)
+    return f"{form(summary.value)} ({form(summary.low)} to {form(summary.high)})"
 
 
 def score(evaluation: Mapping[str, Any]) -> str:

@@ -62,16 +62,16 @@ def describe_run(
 
 
 def _describe_task(spec: TaskSpec) -> dict[str, Any]:
-    """Whatever is not a name or plain data is marked, so that it is asked for again."""
-
-    def storable(value: Any) -> Any:
-        try:
-            json.dumps(value)
-        except TypeError:
-            return IN_PYTHON
-        return value
-
     return {name: storable(value) for name, value in vars(spec).items()}
+
+
+def storable(value: Any) -> Any:
+    """Whatever is not a name or plain data is marked, so that it is asked for again."""
+    try:
+        json.dumps(value)
+    except TypeError:
+        return IN_PYTHON
+    return value
 
 
 def task_spec(folder: RunFolder | None, **given: Any) -> TaskSpec:

@@ -12,7 +12,7 @@ from typing import Any
 
 from secondhand.errors import InputError
 from secondhand.files.atomic import PARTIAL_SUFFIX, write_text
-from secondhand.files.stored import DamagedFileError, Format
+from secondhand.files.stored import DamagedFileError, Format, read_json, write_json
 
 RUN = Format("run", 1)
 LOCK = ".lock"
@@ -88,10 +88,10 @@ class RunFolder:
         return self.path / f"{name}.safetensors"
 
     def describe(self, description: dict[str, Any]) -> None:
-        self._write_json("run.json", RUN.stamp() | description)
+        write_json(self.path / "run.json", RUN.stamp() | description)
 
     def description(self) -> dict[str, Any]:
-        description = self._read_json("run.json")[0]
+        description = read_json(self.path / "run.json")[0]
         RUN.check(description, self.path / "run.json")
         for key, kind in _DESCRIBED.items():
             if not isinstance(description.get(key, ...), kind):
@@ -103,26 +103,15 @@ class RunFolder:
         if result is None:
             (self.path / "result.json").unlink(missing_ok=True)
         else:
-            self._write_json("result.json", result)
+            write_json(self.path / "result.json", result)
 
     def result(self) -> dict[str, Any] | None:
-        return self._read_json("result.json")[0] if (self.path / "result.json").exists() else None
+        path = self.path / "result.json"
+        return read_json(path)[0] if path.exists() else None
 
     def write_metrics(self, rows: list[dict[str, Any]]) -> None:
         write_text(self.path / "metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
 
     def metrics(self) -> list[dict[str, Any]]:
-        return self._read_json("metrics.jsonl") if (self.path / "metrics.jsonl").exists() else []
-
-    def _write_json(self, name: str, content: dict[str, Any]) -> None:
-        write_text(self.path / name, json.dumps(content, indent=2) + "\n")
-
-    def _read_json(self, name: str) -> list[dict[str, Any]]:
-        try:
-            text = (self.path / name).read_text(encoding="utf-8")
-            objects = [*map(json.loads, text.splitlines() if name.endswith("l") else [text])]
-            if not all(isinstance(item, dict) for item in objects):
-                raise ValueError("it holds something other than JSON objects")
-        except ValueError as error:
-            raise DamagedFileError(f"{self.path / name} is damaged: {error}") from error
-        return objects
+        path = self.path / "metrics.jsonl"
+        return read_json(path) if path.exists() else []

@@ -24,6 +24,7 @@ from secondhand.replay.room import usual_capacity
 from secondhand.seeds import Stream, episode_seed, generator
 from secondhand.spaces import ACHIEVED, DESIRED, ActionBounds, Actions, Choices, Layout
 from secondhand.tasks.goals import GoalError, find_goals
+from secondhand.tasks.probing import pays_as_it_goes
 from secondhand.tasks.self_test import departure
 from secondhand.tasks.task import Task
 from secondhand.training import recipes
@@ -51,6 +52,7 @@ def settle_recipe(
         goals = find_goals(task)
     except GoalError as error:
         obstacle = error
+    is_alone = name == "default" and not (has_demos or goals or task.choices)
     situation = Situation(
         **_seen(task.actor_layout, task.choices is not None),
         goals=task.layout.goal_columns is not None,
@@ -59,6 +61,7 @@ def settle_recipe(
         demos=has_demos,
         atari=task.atari is not None,
         hindsight=goals is not None,
+        dense=is_alone and pays_as_it_goes(task),
         unbounded=not task.action_space.is_bounded(),
         time_limit=task.time_limit,
         earlier_policy=earlier is not None,
@@ -115,7 +118,21 @@ def _seen(layout: Layout, discrete: bool) -> dict[str, Any]:
     }
 
 
-def restorable(demos: Demonstrations, task: Task) -> Demonstrations:
+def with_starts(
+    recipe: Recipe, changes: Mapping[str, Any], demos: Demonstrations, task: Task
+) -> tuple[Recipe, Demonstrations]:
+    """`default` starts episodes inside demonstrations only where the simulator allows it."""
+    try:
+        if recipe.demo_starts.demo_starts:
+            return recipe, _restorable(demos, task)
+    except InputError:
+        if recipe.name != "default" or changes.keys() & vars(recipe.demo_starts).keys():
+            raise
+        logger.info("The demonstrations' states cannot be restored, so no episode starts in one.")
+    return recipe.but(demo_starts=0), demos.without_states()
+
+
+def _restorable(demos: Demonstrations, task: Task) -> Demonstrations:
     """With the states of those that episodes will start in, once restoring has been tested."""
     exemplary = [with_states(one, task, number) for number, one in enumerate(demos.exemplary)]
     first: Any = exemplary[0]

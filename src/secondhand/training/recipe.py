@@ -84,6 +84,8 @@ class Situation:
     """Observations hold an achieved and a desired goal."""
     hindsight: bool = False
     """Rewards can be recomputed under other goals."""
+    dense: bool = False
+    """Each step's reward tells of progress, and no fall was seen to end an episode."""
     unbounded: bool = False
     """Some action has an infinite bound."""
     discrete: bool = False

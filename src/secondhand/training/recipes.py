@@ -177,6 +177,18 @@ _BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
         "updates_per_step": 2,
     },
 }
+# Nothing has to be searched for or carried far, and steady pushes tip a runner over.
+_DENSE: dict[str, Any] = {"n_step": 1, "noise": 0.2, "noise_memory": 0, "vary_noise": False}
+# A goal several moves away. Hindsight teaches each move, but only once the agent gets to try it.
+_LONG_WAY: dict[str, Any] = {
+    "demo_starts": 0.5,
+    "n_step": 2,
+    "q_filter_margin": 1,
+    "noise": 0.25,
+    "vary_noise": True,
+    "updates_per_step": 1,
+}
+LONG_EPISODE = 100
 # A pupil cannot follow an actor that drops its demonstrations to chase a young critic's errors.
 _STEADY_TEACHER: dict[str, Any] = {
     "q_filter": False,
@@ -233,6 +245,10 @@ def default(situation: Situation) -> Recipe:
     elif not situation.hindsight:  # a few whole episodes, for a chance at a distant reward
         recipe = recipe.but(warmup_steps=min(max(3 * (situation.time_limit or 0), 1000), 3000))
     recipe = recipe.but(**_BY_SIGNAL[situation.hindsight, situation.demos])
+    if situation.dense:
+        recipe = recipe.but(**_DENSE)
+    if situation.hindsight and situation.demos and (situation.time_limit or 0) >= LONG_EPISODE:
+        recipe = recipe.but(**_LONG_WAY)
     if situation.earlier_policy:
         recipe = recipe.but(warmup_steps=0, pretrain_updates=0)
     if situation.earlier_policy or (situation.demos and not situation.hindsight):

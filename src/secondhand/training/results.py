@@ -1,6 +1,7 @@
 """What training returns. The fields are the commands' JSON keys."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from secondhand.training.evaluation import Evaluation
 
@@ -27,3 +28,13 @@ class Run(Evaluation, InFolder):
     """The cloned policy on the same episodes, if there were demonstrations."""
     exact: bool
     """False if a resumed run may differ from an unbroken one."""
+
+    @classmethod
+    def from_stored(cls, result: dict[str, Any]) -> "Run":
+        """From what result.json holds."""
+
+        def restored(figures: dict[str, Any]) -> dict[str, Any]:
+            return {k: tuple(v) if isinstance(v, list) else v for k, v in figures.items()}
+
+        clone = result["clone"] and Evaluation(**restored(result["clone"]))
+        return cls(**restored(result) | {"clone": clone})

@@ -3,7 +3,7 @@
 import numpy as np
 
 import secondhand
-from secondhand.papers.runs import trained
+from secondhand.papers.runs import Learner, trained
 from secondhand.papers.study import Study, Table
 from secondhand.papers.tomnet import watching as w
 from secondhand.papers.tomnet.frame import SWAPS, Population
@@ -37,19 +37,14 @@ SPECIES = (
 
 def population(study: Study) -> Population:
     members = [(species, run) for species in SPECIES for run in range(species.networks)]
-    runs = [
-        trained(
-            study,
-            f"{species.name} {run}",
-            TASK,
-            species.steps,
-            task_arg={"view": species.view, "last_action": species.knows_last_action, **INCENTIVES},
-            recipe="dqn",
-            set={**SETTINGS, "history": species.history, "eval_every": species.steps},
-            seed=w.SEED + place,
+    learners, first_seed = {}, w.SEED
+    for species in SPECIES:
+        seeds = range(first_seed, first_seed := first_seed + species.networks)
+        learner = Learner(TASK, species.steps, seeds, "dqn", settings=SETTINGS)
+        learners[species.name] = learner.but(history=species.history, eval_every=species.steps).on(
+            view=species.view, last_action=species.knows_last_action, **INCENTIVES
         )
-        for place, (species, run) in enumerate(members)
-    ]
+    runs = [run for seeds in trained(study, learners).values() for run in seeds]
     networks = Networks([one for one, _ in members], [secondhand.load(run.folder) for run in runs])
     found = Population("DQN agents", networks.agents(False), networks.agents(True), networks.play)
 
