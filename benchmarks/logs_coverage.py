@@ -65,9 +65,7 @@ def assessments(world, rows, logs, random):
         scored = Scored(
             pl.DataFrame(), {("t", "r"): terms}, {"r": reward}, {"t": 0 * reward}, ones[:, 0], None
         )
-        yield assess(
-            scored, [scored], rows, Request(estimators=("dr", "cab_dr")), Traits()
-        ).overall[0]
+        yield assess(scored, Request(estimators=("dr", "cab_dr")), Traits()).overall[0]
 
 
 def measure(world, found):

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from secondhand import workers
 from secondhand.api import estimate_episodes as episodes
 from secondhand.api.estimate_decisions import estimate_decisions, respelt
 from secondhand.errors import InputError
 from secondhand.files.outputs import check_output
+from secondhand.logs.clicks import is_click_log
 from secondhand.logs.columns import Columns, names
 from secondhand.logs.joining import is_stored, opened
 from secondhand.logs.opening import open_log
@@ -37,6 +40,7 @@ def estimate(
     demo_map: Any = (),
     seed: int | None = None,
     report: str | Path | None = None,
+    ray: str | None = None,
     **columns: Any,
 ) -> EstimateResult:
     """Estimate what `target` would earn from `log`: a path, a polars or pandas frame, or episodes.
@@ -44,8 +48,8 @@ def estimate(
     `target` is "uniform", a column or column prefix, a file or frame, a saved policy or run, a
     function of a frame, or a scikit-learn classifier; or a list or dict of these, to compare them.
     Left out, it is the log's own `target_` columns. `discount` to `seed` are for episodes, and
-    `clip`, `blend`, `shrinkage` and `reward_model` for other logs. Other keywords are those of
-    `logs.columns.Columns`.
+    `clip`, `blend`, `shrinkage` and `reward_model` for other logs. With `ray`, that cluster reads a
+    log of Parquet files. Other keywords are those of `logs.columns.Columns`.
     """
     given, roles = _by_name(target), Columns.from_keywords(columns)
     if report is not None:
@@ -68,12 +72,17 @@ def estimate(
     if names(key) and not any(isinstance(one, pl.DataFrame) for one in given.values()):
         raise InputError("--key does not apply: no target is a file or frame.")
 
-    if source and not is_episode_log(source, roles):
+    has_decisions = source is not None and not is_episode_log(source, roles)
+    if not (source and has_decisions and source.shards) or is_click_log(source, roles):
+        _refuse({"ray": ray}, "only a Parquet log of single decisions can be shared out")
+
+    if source and has_decisions:
         _refuse(sequential, "the log has no episodes. If it has, name their column with --episode")
-        opened_log = open_log(source, roles, reward_model)
-        result = estimate_decisions(
-            opened_log, given, estimators, settings, names(key), names(by), report
-        )
+        with nullcontext() if ray is None else workers.opened(ray) as source.place:
+            opened_log = open_log(source, roles, reward_model)
+            result = estimate_decisions(
+                opened_log, given, estimators, settings, names(key), names(by), report
+            )
     else:
         _refuse({**settings, "reward_model": reward_model}, "the log is one of episodes")
         chosen = tuple(dict.fromkeys(map(respelt, names(estimators))))

@@ -1,7 +1,8 @@
 """`estimate` on a log of single decisions, or of clicks."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from secondhand.logs.assess import Request, assess
 from secondhand.logs.clicks import ClickLog
 from secondhand.logs.columns import locate, names
 from secondhand.logs.estimators import ESTIMATORS, Estimator
-from secondhand.logs.log import Log
+from secondhand.logs.log import Log, Scored
 from secondhand.logs.results import EstimateResult
 from secondhand.logs.sequential.evidence import ESTIMATORS as FOR_EPISODES
+from secondhand.logs.source import Source
 from secondhand.logs.verdict import Traits
 
 SAMPLE_CELLS = 2_000_000  # rows times actions, on which models are fitted and thresholds chosen
@@ -38,11 +40,9 @@ def estimate_decisions(
 
     log.training = log.sample(SAMPLE_CELLS)
     sample = log.score(log.training, targets, with_model)
-    rows, batches = max(log.source.height, len(sample.frame)), iter([sample])
-    if len(sample.frame) < rows:
-        frames = log.source.batches(log.batch_rows)
-        batches = (log.score(frame, targets, with_model) for frame in frames)
-    findings = assess(sample, batches, rows, request, traits_of(log, given))
+    is_more = len(sample.frame) < log.source.height or log.source.place
+    whole = (log.source, partial(_scored, log, targets, with_model)) if is_more else None
+    findings = assess(sample, request, traits_of(log, given), whole)
     notes = list(log.source.notes)
     if len(log.training) < log.source.height:
         notes.append(f"Models and thresholds come from {len(log.training):,} rows drawn at random.")
@@ -57,6 +57,10 @@ def estimate_decisions(
         notes=notes,
         report=report,
     )
+
+
+def _scored(log: Log, targets: dict[str, Any], with_model: bool, part: Source) -> Iterator[Scored]:
+    return (log.score(frame, targets, with_model) for frame in part.batches(log.batch_rows))
 
 
 def estimator_named(name: str) -> Estimator:

@@ -7,10 +7,12 @@ from typing import Any
 
 from secondhand.episodes.demo_map import as_entries
 from secondhand.episodes.episode import Recording
+from secondhand.episodes.formats.paths import is_lerobot
 from secondhand.episodes.formats.signatures import binary_kind
 from secondhand.episodes.formats.table import frame_columns
 from secondhand.episodes.read import read_episodes
 from secondhand.errors import InputError
+from secondhand.logs import shards
 from secondhand.logs.columns import Columns, locate, names
 from secondhand.logs.joining import is_frame, opened
 from secondhand.logs.results import EstimateResult
@@ -43,9 +45,8 @@ def is_recording(log: Any, targets: dict[str, Any], is_expected: bool) -> bool:
     path = Path(log).expanduser()
     if path.is_file():
         return binary_kind(path) in ("hdf5", "zip") and path.suffix.lower() != ".xlsx"
-    has_no_tables = (
-        path.is_dir() and not any(path.glob("*.csv*")) and not any(path.glob("*.parquet"))
-    )
+    has_shards = not is_lerobot(path) and bool(shards.files_at(path))
+    has_no_tables = path.is_dir() and not (has_shards or any(path.glob("*.csv*")))
     return has_no_tables or (bool(is_expected or interfaces) and not log_in_folder(path))
 
 

@@ -4,16 +4,17 @@ from os import PathLike
 from typing import Literal
 
 from secondhand.api.load import policy_file
+from secondhand.episodes.episode import Start
 from secondhand.files.outputs import output_path
 from secondhand.policies.loading import load_policy
 from secondhand.reporting.video import SUFFIXES, video_writer
-from secondhand.seeds import Stream
+from secondhand.seeds import Stream, episode_seed
 from secondhand.settings import Assignments, assignments, whole_number
 from secondhand.tasks import viewing
 from secondhand.tasks.spec import Function, Names, TaskSource, spec_parts
 from secondhand.tasks.task import Task
 from secondhand.training.description import task_spec
-from secondhand.training.evaluation import Evaluation, outcomes
+from secondhand.training.evaluation import Evaluation, outcome
 from secondhand.training.folder import RunFolder
 
 FILMED_EPISODES = 3
@@ -59,9 +60,10 @@ def evaluate(
             video_writer(film, viewing.frames_per_second(built))
         )
 
-        def watch(episode: int) -> None:
-            if add_frame and episode < FILMED_EPISODES:
-                add_frame(viewing.frame(built))
-
-        played = outcomes(built, policy, seed, Stream.EVALUATE_EPISODES, episodes, watch)
+        watch = (lambda: add_frame(viewing.frame(built))) if add_frame else None
+        starts = (Start(episode_seed(seed, Stream.EVALUATE_EPISODES, n)) for n in range(episodes))
+        played = [
+            outcome(policy, built, start, watch if index < FILMED_EPISODES else None)
+            for index, start in enumerate(starts)
+        ]
     return Evaluated(**vars(Evaluation.of(played)), video=str(film) if film else None)

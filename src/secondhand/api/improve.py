@@ -188,7 +188,7 @@ def _places(log: Log, frame: pl.DataFrame, time: str | None, seed: int) -> np.nd
 def _measure(policy: LogPolicy, log: Log, rows: pl.DataFrame) -> Assessment:
     scored = log.score(rows, {"policy": log.target(policy, ())}, with_model=True)
     request = Request(estimators=("cab",) if log.is_ranking else ("cab_dr",))
-    return assess(scored, [scored], len(rows), request, traits_of(log, {})).overall[0]
+    return assess(scored, request, traits_of(log, {})).overall[0]
 
 
 def _summary(found: Assessment, improved: bool) -> str:

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +16,8 @@ from secondhand.files.stored import Format, read_json, write_json
 from secondhand.reporting.summary import Summary
 from secondhand.reporting.wording import score
 from secondhand.settings import Assignments, assignments
+from secondhand.tasks import registry
+from secondhand.tasks.copies import refuse_if_built
 from secondhand.tasks.spec import Function, Names, TaskSource
 from secondhand.training import grid as grids
 from secondhand.training.description import storable
@@ -32,6 +34,7 @@ class Planned:
     folder: Path
     arguments: Mapping[str, Any]
     """Of `train`."""
+    known: registry.Registration = field(default_factory=dict)
 
     def __str__(self) -> str:
         return str(self.folder)
@@ -78,6 +81,7 @@ def sweep(
     pixels: int | None = None,
     randomise: Names = None,
     actor_keys: Names = None,
+    collectors: int | None = None,
 ) -> Swept:
     """Train every seed at every point of `grid`, on this machine's cores or the cluster at `ray`.
 
@@ -86,11 +90,12 @@ def sweep(
     """
     own = ("seeds", "grid", "out", "ray", "workers")
     shared = {name: value for name, value in locals().items() if name not in (*own, "own")}
+    refuse_if_built(task)
     folder, seeds = Path(out).expanduser(), grids.seed_list(seeds)
     points = grids.points(grid, len(seeds))
     settled = {folder / grids.folder_name(point): grids.at(point, shared) for point in points}
     plan = [  # seed by seed, so that a point which cannot run is found early
-        Planned(place / f"seed-{seed}", arguments | {"seed": seed})
+        Planned(place / f"seed-{seed}", arguments | {"seed": seed}, registry.registration(task))
         for seed in seeds
         for place, arguments in settled.items()
     ]
@@ -145,6 +150,7 @@ def _finish(one: Planned) -> Run | str:
     from secondhand.api.train import resume, train
 
     arguments = one.arguments
+    registry.LENT.update(one.known)
     try:
         if not (one.folder / "run.json").exists():
             return train(**arguments, out=one.folder)  # type: ignore[return-value]

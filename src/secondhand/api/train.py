@@ -1,14 +1,18 @@
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
 
+from secondhand import workers
 from secondhand.api.load import policy_file
 from secondhand.errors import InputError
 from secondhand.policies.loading import load_policy
 from secondhand.replay.room import refuse_unless_room
 from secondhand.seeds import Stream, generator
 from secondhand.settings import Assignments, assignments, whole_number
+from secondhand.tasks.copies import Copies
 from secondhand.tasks.spec import Function, Names, TaskSource, TaskSpec, spec_parts
 from secondhand.tasks.task import Task
 from secondhand.training import recipes
@@ -45,6 +49,8 @@ def train(
     pixels: int | None = None,
     randomise: Names = None,
     actor_keys: Names = None,
+    collectors: int | None = None,
+    ray: str | None = None,
 ) -> "Run | Cloned":
     """Learn a policy for `task`, a Gymnasium id, environment or factory.
 
@@ -53,13 +59,16 @@ def train(
     """
     about_task, began = spec_parts(locals()), time.monotonic()
     name, changes, seed = recipe.lower(), assignments(set), whole_number("seed", seed, 0)
+    if collectors is not None:
+        changes["collectors"] = whole_number("collectors", collectors, 1)
     recipes.check_name(name, has_demos=demos is not None)
     if name == "clone":
         from secondhand.api.clone import clone
 
-        if steps or init:
+        if steps or init or collectors or ray:
             raise InputError(
-                "The clone recipe takes no steps in the task, so no --steps or --init."
+                "The clone recipe takes no steps in the task, so no --steps, --init, --collectors "
+                "or --ray."
             )
         return clone(demos, out=out, set=set, seed=seed, demo_map=demo_map, **about_task)
     if demo_map and demos is None:
@@ -74,15 +83,17 @@ def train(
         is_tabular = tabular.is_wanted(name, built, earlier)
         if is_tabular and built.actor_layout != built.layout:
             raise InputError("A table sees a whole observation, so it takes no --actor-keys.")
+        if is_tabular and changes.get("collectors"):
+            raise InputError("A table learns step by step, so --collectors needs --recipe dqn.")
         start = tabular.start if is_tabular else _network_start
         asked = Asked(name, changes, steps, seed, demos, demo_map, earlier)
         begun = start(built, asked)
         description = describe_run(built, begun.recipe, seed, begun.steps, begun.read, init)
-        with folder.claimed():
+        with _copies(built, description, ray) as copies, folder.claimed():
             begun.save(folder)
             folder.describe(description)
             del begun  # the run learns from its own copy
-            return Session(folder, built, began).run()
+            return Session(folder, built, copies, began).run()
 
 
 def _network_start(task: Task, asked: Asked) -> Beginning:
@@ -120,10 +131,12 @@ def resume(
     task_arg: Assignments = None,
     success: Function | None = None,
     reward: Function | None = None,
+    ray: str | None = None,
 ) -> Run:
     """Continue a run from its last checkpoint, to `steps` in all.
 
     The task and its functions are needed again only if they were given as Python objects.
+    Any collectors run on this machine, unless `ray` names a cluster.
     """
     began = time.monotonic()
     folder = RunFolder.existing(run)
@@ -136,5 +149,14 @@ def resume(
         spec = task_spec(
             folder, task=task, task_arg=assignments(task_arg), success=success, reward=reward
         )
-        with Task(spec) as built:
-            return Session(folder, built, began, steps).run()
+        with Task(spec) as built, _copies(built, folder.description(), ray) as copies:
+            return Session(folder, built, copies, began, steps).run()
+
+
+@contextmanager
+def _copies(task: Task, description: dict[str, Any], ray: str | None) -> Iterator[Copies | None]:
+    count = description["settings"].get("collectors")
+    if ray is not None and not count:
+        raise InputError("--ray is where collectors run, and this run has no --collectors.")
+    with workers.opened(ray) if count else nullcontext() as place:
+        yield Copies(task, count, place) if place else None

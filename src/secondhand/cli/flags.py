@@ -37,6 +37,9 @@ Reward = Annotated[
 Ray = Annotated[
     str | None, arg(metavar="ADDRESS", help="Use the Ray cluster at HOST:PORT, or auto")
 ]
+Collectors = Annotated[
+    int | None, arg(metavar="N", help="Step a slow task in so many other processes")
+]
 Workers = Annotated[
     int | None, arg(metavar="N", help="Runs at once; by default, one for each core")
 ]

@@ -9,6 +9,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 import secondhand
+from secondhand.cli import flags
 from secondhand.cli.reply import Reply
 from secondhand.cli.tables import table
 from secondhand.logs.columns import Columns
@@ -36,12 +37,13 @@ def estimate(
     demo_map: Repeated = (),
     seed: int | None = None,
     report: Path | None = None,
+    ray: flags.Ray = None,
 ) -> Reply:
     """Tell from a log what another policy would have earned.
 
     Args:
-        log: CSV, Parquet, JSON lines, Vowpal Wabbit or Open Bandit Dataset file; or recorded
-            episodes, in any format that --demos takes.
+        log: CSV, Parquet, JSON lines, Vowpal Wabbit or Open Bandit Dataset file; a folder
+            of Parquet files; or recorded episodes, in any format that --demos takes.
         target: uniform, a file, a saved policy or run, module:function, or a column or column
             prefix. Repeat it to compare. Default: the log's target_ columns.
         estimators: Such as ips,dr,cab, or for episodes weighted_is,dr,fqe. Default: all that apply.
@@ -75,6 +77,7 @@ def estimate(
         demo_map=demo_map,
         seed=seed,
         report=report,
+        ray=ray,
         **asdict(columns),
     )
     tables = [table(*one) for one in estimate_tables.tables(result)]

@@ -36,6 +36,7 @@ def sweep(
     pixels: flags.Pixels = None,
     randomise: flags.Randomise = None,
     actor_keys: flags.ActorKeys = None,
+    collectors: flags.Collectors = None,
 ) -> Reply:
     """Train every seed at every point of a grid, and write a report. Other flags are train's."""
     arguments: dict[str, Any] = locals() | {"demos": demos or None}

@@ -33,6 +33,8 @@ def train(
     pixels: flags.Pixels = None,
     randomise: flags.Randomise = None,
     actor_keys: flags.ActorKeys = None,
+    collectors: flags.Collectors = None,
+    ray: flags.Ray = None,
 ) -> Reply:
     """Learn a policy from a task and any demonstrations.
 
@@ -54,6 +56,7 @@ def resume(
     task_arg: flags.TaskArg = (),
     success: flags.Success = None,
     reward: flags.Reward = None,
+    ray: flags.Ray = None,
 ) -> Reply:
     """Continue a run from its last checkpoint.
 

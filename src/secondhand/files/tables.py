@@ -261,13 +261,13 @@ def _tidy(frame: pl.DataFrame, decimal_comma: bool) -> pl.DataFrame:
     is_blank = frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
     frame = frame.filter(~is_blank) if is_blank.any() else frame
     return pl.DataFrame(
-        _retype(column, decimal_comma) if column.dtype == pl.String else column
+        retyped(column, decimal_comma) if column.dtype == pl.String else column
         for column in frame
         if not (column.name.startswith("Unnamed: ") and column.null_count() == frame.height)
     )
 
 
-def _retype(text: pl.Series, decimal_comma: bool) -> pl.Series:
+def retyped(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
     """Numbers or booleans if every cell is one, or else the text as it was."""
     first = text.head(1000).drop_nulls().str.to_lowercase()
     if not (first.str.contains(r"^[-+.,\s\de]+$|^(true|false)$") | first.is_in(MISSING)).all():

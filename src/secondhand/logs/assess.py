@@ -1,8 +1,9 @@
 """One pass over a log: every estimator, for every target, reward and segment."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -14,11 +15,16 @@ from secondhand.logs.estimators import ESTIMATORS, NO_LIMIT, Terms
 from secondhand.logs.intervals import Spread
 from secondhand.logs.log import Scored
 from secondhand.logs.results import Assessment, Findings
+from secondhand.logs.source import Source
 from secondhand.logs.tally import Tally
 from secondhand.logs.verdict import Plan, Reading, Traits, compare
 
 MOST_SEGMENTS = 200
 CURVES = ("cab_dr", "cab", "switch", "clipped_ips")
+
+Scorer = Callable[[Source], Iterable[Scored]]
+Tallies = dict[str | None, Tally]
+"""By segment, and None for all."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +38,20 @@ class Request:
 
 
 def assess(
-    sample: Scored, batches: Iterable[Scored], rows: int, request: Request, traits: Traits
+    sample: Scored, request: Request, traits: Traits, whole: tuple[Source, Scorer] | None = None
 ) -> Findings:
-    """Thresholds are chosen on `sample`; the estimates come from all `rows` of the `batches`."""
+    """Thresholds are chosen on `sample`; the estimates come from the `whole` log, if it is more."""
+    rows = whole[0].height if whole else len(sample.frame)
     plans = [_plan(pair, terms, rows, request, traits) for pair, terms in sample.terms.items()]
-    tallies: dict[str | None, Tally] = defaultdict(Tally)
-    for batch in batches:
-        _count(batch, plans, request.by, tallies)
+    tallies: Tallies = defaultdict(Tally)
+    if whole is None:
+        _count(sample, plans, request.by, tallies)
+    else:
+        source, score = whole
+        for part in source.over_parts(partial(_tallied, score, plans, request.by)):
+            for segment, tally in part.items():
+                tallies[segment].absorb(tally)
+            _refuse_too_many(len(tallies) - 1, request.by)
 
     overall, segments, comparisons = list[Assessment](), list[Assessment](), []
     ranges = tallies[None].extremes
@@ -82,9 +95,14 @@ def _plan(
     return Plan(*pair, settings, skipped, curves, unbiased, is_tuned, Spread.of(sample.reward))
 
 
-def _count(
-    batch: Scored, plans: list[Plan], by: tuple[str, ...], tallies: dict[str | None, Tally]
-) -> None:
+def _tallied(score: Scorer, plans: list[Plan], by: tuple[str, ...], part: Source) -> Tallies:
+    tallies: Tallies = defaultdict(Tally)
+    for batch in score(part):
+        _count(batch, plans, by, tallies)
+    return tallies
+
+
+def _count(batch: Scored, plans: list[Plan], by: tuple[str, ...], tallies: Tallies) -> None:
     columns = _columns(batch, plans)
     parts: list[tuple[str | None, slice | np.ndarray]] = [(None, slice(None))]
     parts += segments_of(batch.frame, by)

@@ -64,6 +64,10 @@ class Log(ABC):
         self.taken: set[str | None] = {self.user, self.weight}
         """Columns with a role, which are therefore not context."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process is sent the fitted models, and reads the rows for itself."""
+        return vars(self) | {"source": self.source.without_rows(), "training": None}
+
     @property
     @abstractmethod
     def batch_rows(self) -> int: ...

@@ -49,9 +49,19 @@ class Tally:
         if users is not None:
             named = {str(position): column for position, column in enumerate(values)}
             self._by_user.append(pl.DataFrame({"user": users, **named}).group_by("user").sum())
-            merged, *recent = self._by_user
-            if sum(map(len, recent)) > max(len(merged), _USERS_BEFORE_MERGING):
-                self._merge_users()
+            self._merge_users_if_many()
+
+    def absorb(self, other: "Tally") -> None:
+        """Take in the sums of other rows, which may share users with these."""
+        self._index, self.rows = other._index, self.rows + other.rows
+        self._sums = self._sums + other._sums
+        self._row_products = self._row_products + other._row_products
+        self._by_user += other._by_user
+        self._merge_users_if_many()
+        for key, values in other._heaviest.items():
+            self.keep_heaviest(key, values)
+        for key, ends in other.extremes.items():
+            self.keep_extremes(key, np.array(ends))
 
     def keep_heaviest(self, key: Hashable, values: np.ndarray) -> None:
         so_far = self._heaviest.get(key, np.zeros(HEAVIEST))
@@ -103,6 +113,11 @@ class Tally:
         totals = self._by_user.pop().drop("user")
         blocks = (block.to_numpy() for block in totals.iter_slices(100_000))
         return len(totals), np.sum([block.T @ block for block in blocks], axis=0)
+
+    def _merge_users_if_many(self) -> None:
+        merged, *recent = [*map(len, self._by_user), 0]
+        if sum(recent) > max(merged, _USERS_BEFORE_MERGING):
+            self._merge_users()
 
     def _merge_users(self) -> None:
         self._by_user = [pl.concat(self._by_user).group_by("user").sum()]

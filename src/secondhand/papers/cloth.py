@@ -16,14 +16,14 @@ PIXELS = 64
 STEPS, STATE_STEPS, QUICK_STEPS = 10_000, 6000, 1000
 COMPARED = "Diagonal"
 SCORING = {"eval_every": 1000, "eval_episodes": 5, "playoff_episodes": 3, "final_episodes": 30}
-# What switches each part off, and whether the paper found that it helps.
-PARTS: dict[str, tuple[dict[str, Any], bool]] = {
-    "cloning": ({"cloning_weight": 0}, True),
-    "the demonstrations' priority": ({"demo_bonus": 0}, True),
-    "n-step returns": ({"n_step": 1}, True),
-    "pre-training": ({"pretrain_updates": 0}, True),
-    "the twin critic": ({"critics": 1}, True),
-    "starts inside demonstrations": ({"demo_starts": 0}, False),
+# What switches each part off, and the gain that the paper found from it.
+PARTS: dict[str, tuple[dict[str, Any], str | None]] = {
+    "cloning": ({"cloning_weight": 0}, "some"),
+    "the demonstrations' priority": ({"demo_bonus": 0}, "some"),
+    "n-step returns": ({"n_step": 1}, "some"),
+    "pre-training": ({"pretrain_updates": 0}, "some"),
+    "the twin critic": ({"critics": 1}, None),
+    "starts inside demonstrations": ({"demo_starts": 0}, "none"),
 }
 
 
@@ -55,9 +55,9 @@ def _ablations(study: Study) -> None:
     cut = {f"without {part}": whole.but(**changes) for part, (changes, _) in parts.items()}
     runs = trained(study, {"whole": whole} | cut)
     show(study, "ablations", f"{COMPARED} from the state", runs)
-    for part, (_, helps) in parts.items():
+    for part, (_, published) in parts.items():
         gains = while_learning(runs["whole"]) - while_learning(runs[f"without {part}"])
-        study.claims.append(advantage(f"Gain from {part}", "some" if helps else "none", gains))
+        study.claims.append(advantage(f"Gain from {part}", published, gains))
 
 
 def _learner(task: str, steps: int, **scene: Any) -> Learner:

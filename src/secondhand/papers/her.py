@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from secondhand.papers.comparing import percentages, show, success, while_learning
-from secondhand.papers.runs import Learner, Seeds, trained
+from secondhand.papers.runs import Learner, trained
 from secondhand.papers.study import Study, Table, advantage, reaching
 from secondhand.reporting.curves import label
 from secondhand.reporting.figures import panels
@@ -93,10 +93,10 @@ def _fetch(study: Study) -> None:
         learners[task] = replace(
             reach, task=f"Fetch{task}-v4", steps=steps, seeds=seeds, recipe="default"
         )
-    both = {}
+    both: dict[str, Learner] = {}
     for task, learner in learners.items():
         both |= {f"{task}, HER": learner, f"{task}, no hindsight": learner.but(relabel=None)}
-    runs: dict[str, Seeds] = trained(study, both)
+    runs = trained(study, both)
     show(study, "fetch", "Fetch", runs)
     for task, learner in learners.items():
         ours = success(runs[f"{task}, HER"])

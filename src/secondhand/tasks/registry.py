@@ -9,12 +9,22 @@ from contextlib import redirect_stderr
 from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 
 from secondhand.errors import InputError, install_hint, unknown
 from secondhand.files.functions import import_user_module
 from secondhand.tasks import atari
 
 SUITES = {"ale_py": ("Atari games", "atari"), "gymnasium_robotics": ("the robot tasks", "robots")}
+
+Registration = dict[str, EnvSpec]
+LENT: Registration = {}
+"""In a worker, the tasks that the user's own process had registered."""
+
+
+def registration(task: Any) -> Registration:
+    name = task.rpartition(":")[2] if isinstance(task, str) else ""
+    return {name: gymnasium.registry[name]} if name in gymnasium.registry else {}
 
 
 def make(task_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:
@@ -49,6 +59,8 @@ def _find_elsewhere(name: str) -> None:
         elif name not in gymnasium.registry:
             with redirect_stderr(io.StringIO()):  # one prints a notice that nobody asked for
                 importlib.import_module(package)
+    if name in LENT:
+        gymnasium.registry.setdefault(name, LENT[name])
     if name not in gymnasium.registry:
         own = "Name a task of your own as module:id."
         raise InputError(" ".join([str(unknown("task", name, gymnasium.registry)), own, *hints]))

@@ -110,7 +110,9 @@ class Task:
         row = self._observe(observation)
         return Step(self._observation, row, 0.0, False, False, None)
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Any, new_look: bool = False) -> Step:
+        if new_look and self.randomised:
+            self.randomised.redraw_look()
         before = self._observation
         try:
             taken = int(action) if self.choices else action

@@ -20,8 +20,6 @@ STEPS_PER_SEED = 3000
 class ArcadeCollector:
     """All games move together, and their steps are then handed to replay one at a time."""
 
-    between_episodes = True  # tests have a console of their own
-
     def __init__(
         self, consoles: Consoles, explorer: EpsilonGreedy, replay: Replay, seed: int
     ) -> None:
@@ -42,6 +40,12 @@ class ArcadeCollector:
         screen, reward, terminated, _, lost_life = (part[game] for part in self._outcomes)
         self._replay.add(self._actions[game], reward, screen, terminated, None, game, lost_life)
         self.steps += 1
+
+    def wind_down(self) -> bool:
+        return True  # tests have a console of their own
+
+    def settle(self) -> None:
+        """Its steps are in replay as soon as they are counted."""
 
     def snapshot(self) -> tuple[dict[str, Any], Arrays]:
         header = {

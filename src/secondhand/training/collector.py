@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,17 @@ class Trace:
         self.checksum = zlib.crc32(step.row.tobytes() + outcome.tobytes(), self.checksum)
 
 
+class Lane(NamedTuple):
+    """One collector's place among several."""
+
+    number: int = 0
+    among: int = 1
+
+    def overall(self, count: int) -> int:
+        """For its own count of steps or episodes, a number that no other collector has."""
+        return count * self.among + self.number
+
+
 class Collector:
     def __init__(
         self,
@@ -39,8 +50,9 @@ class Collector:
         seed: int,
         demo_starts: DemoStarts | None = None,
         look_each_step: bool = False,
+        lane: Lane = Lane(),  # noqa: B008 (a tuple)
     ) -> None:
-        self._restless = task.randomised if look_each_step else None
+        self._look_each_step, self._lane = look_each_step, lane
         self._task, self._explorer, self._replay = task, explorer, replay
         self._goals, self._seed, self._demo_starts = goals, seed, demo_starts
         self.steps = 0
@@ -49,13 +61,16 @@ class Collector:
         self._traces: list[Trace] = []  # of the latest two episodes
 
     @property
-    def between_episodes(self) -> bool:
-        return self._now is None
-
-    @property
     def episode(self) -> int:
         """The number of the one to which the next step belongs."""
-        return self.episodes - (not self.between_episodes)
+        return self._lane.overall(self.episodes - (self._now is not None))
+
+    def wind_down(self) -> bool:
+        """Whether the task is free for a test."""
+        return self._now is None
+
+    def settle(self) -> None:
+        """Its steps are in replay as soon as they are taken."""
 
     def step(self, policy: Policy | None, explore: bool = True) -> None:
         """Take one step, at random if there is no policy yet."""
@@ -64,11 +79,12 @@ class Collector:
         if policy:
             action = policy.unit_action(self._seen(before, policy.interface))
         if explore or action is None:
-            action = self._explorer(action, self.steps, self.episodes)
+            action = self._explorer(action, *map(self._lane.overall, (self.steps, self.episodes)))
         after = self._take(action, self._traces[-1])
         if self._goals:
             self._confirm_goal_reward(self._goals, before, after)
-        self._replay.add(action, after.reward, after.row, after.terminated, after.success)
+        outcome = after.reward, after.row, after.terminated, after.success
+        self._replay.add(action, *outcome, self._lane.number)
         self._now = None if after.terminated or after.truncated else after
         self.steps += 1
 
@@ -76,7 +92,7 @@ class Collector:
         header = {
             "steps": self.steps,
             "episodes": self.episodes,
-            "open": not self.between_episodes,
+            "open": self._now is not None,
             "checksums": [trace.checksum for trace in self._traces],
         }
         actions = {f"actions/{i}": np.array(trace.actions) for i, trace in enumerate(self._traces)}
@@ -106,16 +122,17 @@ class Collector:
     def _begin(self) -> Step:
         self._traces = [*self._traces[-1:], Trace()]
         step = self._reset(self.episodes, self.steps, self._traces[-1])
-        self._replay.begin(step.row)
+        self._replay.begin(step.row, self._lane.number)
         self.episodes += 1
         return step
 
     def _seen(self, step: Step, interface: Interface) -> np.ndarray:
         if interface.history > 1:
-            return self._replay.latest(interface.layout)[0]
+            return self._replay.latest(interface.layout)[self._lane.number]
         return self._task.layout.narrowed(step.row, interface.layout)
 
     def _reset(self, episode: int, steps_before: int, trace: Trace) -> Step:
+        episode, steps_before = map(self._lane.overall, (episode, steps_before))
         seed = episode_seed(self._seed, Stream.TRAINING_EPISODES, episode)
         step = self._task.reset(seed)
         if self._demo_starts and (inside := self._demo_starts(episode, steps_before)):
@@ -124,9 +141,7 @@ class Collector:
         return step
 
     def _take(self, action: Any, trace: Trace) -> Step:
-        if self._restless:
-            self._restless.redraw_look()
-        step = self._task.step(self._explorer.to_task(action))
+        step = self._task.step(self._explorer.to_task(action), self._look_each_step)
         trace.actions.append(action)
         trace.observe(step)
         return step

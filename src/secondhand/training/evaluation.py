@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from secondhand.episodes.episode import Start
 from secondhand.policies.loading import Trained
 from secondhand.policies.memory import Memory
 from secondhand.seeds import Stream, episode_seed
+from secondhand.tasks.copies import Copies
 from secondhand.tasks.task import Step, Task
 from secondhand.training.recipe import Recipe
 from secondhand.training.tabular.recipes import TabularRecipe
@@ -67,44 +69,41 @@ class Evaluation:
 
 
 def outcomes(
-    task: Task,
-    policy: Trained,
-    seed: int,
-    stream: Stream,
-    episodes: int,
-    watch: Callable[[int], None] | None = None,
+    task: Task | Copies, policy: Trained, seed: int, stream: Stream, episodes: int
 ) -> list[Outcome]:
-    """`watch` is told the episode's number after the reset and after each step."""
-    played, history = [], policy.interface.history
-    protocol = task.atari.protocol(policy.interface.test_epsilon) if task.atari else None
-    for index in range(episodes):
-        start = Start(episode_seed(seed, stream, index))
-        memory = Memory(history)
-        steps: list[Step] = []
-        for _, step in play(task, policy_actor(task, policy, start), start):
-            window = memory(step.row)
-            if not steps:
-                first_row = window
-            steps.append(step._replace(observation={}, row=first_row))  # a game's screens are many
-            if watch:
-                watch(index)
-        flags = success_flags(steps[1:])
-        played.append(
-            Outcome(
-                rewards=np.array([step.reward for step in steps[1:]]),
-                success=None if flags is None else task.spec.solved(flags),
-                first_row=first_row,
-                last_row=window,
-                terminated=step.terminated,
-                first_life=next((n for n, one in enumerate(steps) if one.lost_life), None),
-                protocol=protocol,
-            )
-        )
-    return played
+    starts = [Start(episode_seed(seed, stream, index)) for index in range(episodes)]
+    if isinstance(task, Task):
+        return [outcome(policy, task, start) for start in starts]
+    return task.each(partial(outcome, policy), starts)
+
+
+def outcome(
+    policy: Trained, task: Task, start: Start, watch: Callable[[], None] | None = None
+) -> Outcome:
+    """`watch` is called after the reset and after each step."""
+    memory = Memory(policy.interface.history)
+    steps: list[Step] = []
+    for _, step in play(task, policy_actor(task, policy, start), start):
+        window = memory(step.row)
+        if not steps:
+            first_row = window
+        steps.append(step._replace(observation={}, row=first_row))  # a game's screens are many
+        if watch:
+            watch()
+    flags = success_flags(steps[1:])
+    return Outcome(
+        rewards=np.array([step.reward for step in steps[1:]]),
+        success=None if flags is None else task.spec.solved(flags),
+        first_row=first_row,
+        last_row=window,
+        terminated=step.terminated,
+        first_life=next((n for n, one in enumerate(steps) if one.lost_life), None),
+        protocol=task.atari.protocol(policy.interface.test_epsilon) if task.atari else None,
+    )
 
 
 def final_score(
-    task: Task, policy: Trained, recipe: Recipe | TabularRecipe, seed: int
+    task: Task | Copies, policy: Trained, recipe: Recipe | TabularRecipe, seed: int
 ) -> Evaluation:
     """On episodes that had no part in training or choosing."""
     episodes = recipe.evaluation.final_episodes

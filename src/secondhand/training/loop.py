@@ -17,7 +17,7 @@ from secondhand.policies.policy import Policy
 from secondhand.replay.replay import Drawn
 from secondhand.replay.room import burst_rows
 from secondhand.seeds import Stream, generator, jax_key
-from secondhand.training.collector import Collector
+from secondhand.training.arcade import ArcadeCollector
 from secondhand.training.evaluation import Evaluation, Outcome, outcomes
 from secondhand.training.job import Job
 from secondhand.training.selection import Candidate, Shortlist, next_test
@@ -76,11 +76,12 @@ class Trainer:
         while self.steps < min(end, limit):
             self.collector.step(None if at_random else self._player(holding), explore=not holding)
             # One instance of the task serves for both, so a test waits for an episode to end.
-            if self.collector.between_episodes and self.steps >= self._next_test:
+            if self.steps >= self._next_test and self.collector.wind_down():
                 self._test()
+        self.collector.settle()
 
     def _player(self, holding: bool) -> Policy:
-        if holding or not (self._tutoring and isinstance(self.collector, Collector)):
+        if holding or not self._tutoring or isinstance(self.collector, ArcadeCollector):
             return self._actor
         return (
             self._acting if self._tutoring.is_pupils_turn(self.collector.episode) else self._actor
@@ -129,7 +130,11 @@ class Trainer:
     def _test(self) -> None:
         job, settings = self.job, self.job.recipe.evaluation
         played = outcomes(
-            job.task, self._acting, job.seed, Stream.SELECTION_EPISODES, settings.eval_episodes
+            job.copies or job.task,
+            self._acting,
+            job.seed,
+            Stream.SELECTION_EPISODES,
+            settings.eval_episodes,
         )
         score = Evaluation.of(played)
         self.shortlist.consider(Candidate(score.rank, self.steps, self._acting))

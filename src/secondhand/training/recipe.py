@@ -51,6 +51,9 @@ class ScheduleSettings(Settings):
         False, "In training, draw a new look at every step, not every episode", needs="random_looks"
     )
     round_steps: int = setting(50, "Steps taken during one burst of updates", low=1, high=10_000)
+    collectors: int = setting(
+        0, "Other processes that step the task, as --collectors", high=256, needs="copies"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +141,11 @@ class Recipe(Parts):
             return cls(name=name, agent=DqnSettings(), exploration=EpsilonSettings())
         return cls(name=name)
 
+    @property
+    def lanes(self) -> int:
+        """Episodes that are played at once."""
+        return self.schedule.collectors or self.atari.games
+
     def customised(self, changes: Mapping[str, Any], situation: Situation) -> "Recipe":
         recipe = super().customised(changes, situation)
         for part, field in self.declared():
@@ -146,7 +154,10 @@ class Recipe(Parts):
                 raise InputError(f"{field.name} does nothing in the clone recipe.")
         if recipe.values().get("symmetric"):  # these then have no state to use
             recipe = recipe.but(teacher=False, state_weight=0)
-        least = recipe.atari.games * (recipe.networks.history + 1)
+        if (crew := recipe.schedule.collectors) and "round_steps" not in changes:
+            # A round ends with all waiting for the slowest, so give each as many steps, and a few.
+            recipe = recipe.but(round_steps=crew * max(recipe.schedule.round_steps // crew, 4))
+        least = recipe.lanes * (recipe.networks.history + 1)
         if recipe.replay.capacity < least:
             raise InputError(
                 f"capacity must be at least {least}, for a window and a step after it."
@@ -174,6 +185,7 @@ class Recipe(Parts):
             "colours": (situation.colours, "images whose last axis is RGB or RGB-D"),
             "fading": (values["final_demo_starts"] is not None, "final_demo_starts"),
             "atari": (situation.atari, "an Atari game"),
+            "copies": (not situation.atari, "a task other than Atari, which has `games`"),
             "continuous": (not situation.discrete, "continuous actions"),
             "unbounded": (situation.unbounded, "an infinite action bound"),
             "trained_start": (starts_trained, "--init or start_from_clone"),

@@ -36,5 +36,5 @@ class Run(Evaluation, InFolder):
         def restored(figures: dict[str, Any]) -> dict[str, Any]:
             return {k: tuple(v) if isinstance(v, list) else v for k, v in figures.items()}
 
-        clone = result["clone"] and Evaluation(**restored(result["clone"]))
+        clone: Any = result["clone"] and Evaluation(**restored(result["clone"]))
         return cls(**restored(result) | {"clone": clone})

@@ -18,6 +18,7 @@ from secondhand.policies.policy import Policy
 from secondhand.policies.table import TablePolicy
 from secondhand.replay.room import refuse_unless_room
 from secondhand.seeds import Stream
+from secondhand.tasks.copies import Copies
 from secondhand.tasks.goals import find_goals
 from secondhand.tasks.task import Task
 from secondhand.training import stored_demos
@@ -33,6 +34,7 @@ from secondhand.training.results import Run
 from secondhand.training.selection import Rank, playoff
 from secondhand.training.tabular.loop import TabularJob, TabularTrainer
 from secondhand.training.tabular.recipes import TabularRecipe
+from secondhand.workers import WorkerLostError
 
 if TYPE_CHECKING:
     from secondhand.training.loop import Trainer
@@ -44,13 +46,18 @@ class Session:
     """Built from the folder alone, so a first sitting cannot differ from a later one."""
 
     def __init__(
-        self, folder: RunFolder, task: Task, began: float, steps: int | None = None
+        self,
+        folder: RunFolder,
+        task: Task,
+        copies: Copies | None,
+        began: float,
+        steps: int | None = None,
     ) -> None:
         """`steps` is the total to reach, by default the number last asked for."""
-        self._folder, self._task, self._began = folder, task, began
+        self._folder, self._tested_on, self._began = folder, copies or task, began
         stored = folder.description()
         self._description = stored | {"steps": steps or stored["steps"]}
-        self._trainer = _stored_trainer(folder, self._description, task)
+        self._trainer = _stored_trainer(folder, self._description, task, copies)
         self._store = (
             None if isinstance(self._trainer, TabularTrainer) else self._trainer.replay.store
         )
@@ -80,6 +87,8 @@ class Session:
                 return self._conclude()
         except KeyboardInterrupt as interrupt:
             raise KeyboardInterrupt(f"{str(interrupt) or 'Stopped.'} {advice}") from None
+        except WorkerLostError as error:
+            raise WorkerLostError(f"A collector was lost. {error} {advice}") from None
         except OSError as error:
             raise InputError(
                 f"Could not write to {self._folder.path}: {error.strerror or error}. The last "
@@ -148,8 +157,8 @@ class Session:
 
         clone = load_policy(folder.stored("clone")) if folder.stored("clone").exists() else None
         run = Run(
-            **vars(final_score(job.task, best, job.recipe, job.seed)),
-            clone=final_score(job.task, clone, job.recipe, job.seed) if clone else None,
+            **vars(final_score(self._tested_on, best, job.recipe, job.seed)),
+            clone=final_score(self._tested_on, clone, job.recipe, job.seed) if clone else None,
             run=str(folder.path),
             steps=trainer.steps,
             updates=trainer.updates,
@@ -166,14 +175,14 @@ class Session:
         stream, episodes = Stream.PLAYOFF_EPISODES, job.recipe.evaluation.playoff_episodes
         if isinstance(trainer, TabularTrainer):
             return trainer.test(policy, stream, episodes)[0]
-        return Evaluation.of(outcomes(job.task, policy, job.seed, stream, episodes)).rank
+        return Evaluation.of(outcomes(self._tested_on, policy, job.seed, stream, episodes)).rank
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._began, 2)
 
 
 def _stored_trainer(
-    folder: RunFolder, description: dict[str, Any], task: Task
+    folder: RunFolder, description: dict[str, Any], task: Task, copies: Copies | None
 ) -> "Trainer | TabularTrainer":
     first = load_policy(folder.stored("first"))
     first.interface.refuse_unless_fits(task.name, task.layout, task.action_shape)
@@ -199,6 +208,7 @@ def _stored_trainer(
         else Demonstrations([], []),
         goals=find_goals(task) if recipe.replay.relabel else None,
         teacher=Policy.load(folder.stored("teacher")) if recipe.pupil.teacher else None,
+        copies=copies,
     )
     refuse_unless_room(
         recipe.replay.capacity, job.layout, first.interface.bounds, description["steps"]

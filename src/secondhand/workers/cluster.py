@@ -9,6 +9,8 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from secondhand.errors import InputError, require
 from secondhand.workers.place import Place, WorkerLostError, share_of_machine
 
@@ -20,7 +22,6 @@ class Cluster(Place):
 
     def __init__(self, address: str, workers: int | None) -> None:
         super().__init__(workers)
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")  # leave GPUs in sight
         self._ray = ray = require("ray", "cluster")
         self._is_ours = not ray.is_initialized()
@@ -56,7 +57,7 @@ class Cluster(Place):
     def _start(self, function: Callable[[Any], Any], item: Any, width: int) -> Future:
         self._refuse_unless_cpus(1)
         remote = self._ray.remote(max_retries=0, **self._options)(_call)
-        self._calls.append(remote.remote(self._surroundings, function, item))
+        self._calls.append(remote.remote(self._surroundings, cloudpickle.dumps((function, [item]))))
         return self._calls[-1].future()
 
     def _resident(self, among: int) -> "_Actor":
@@ -78,20 +79,21 @@ class _Actor:
         self._actor = ray.remote(**options)(Caller).remote()
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
-        return self._actor.call.remote(self._surroundings, function, *arguments).future()
+        call = cloudpickle.dumps((function, arguments))
+        return self._actor.call.remote(self._surroundings, call).future()
 
     def close(self) -> None:
         self._ray.kill(self._actor)
 
 
-def _call(
-    surroundings: tuple[Path, list[str]], function: Callable[..., Any], *arguments: Any
-) -> Any:
+def _call(surroundings: tuple[Path, list[str]], call: bytes) -> Any:
+    """The call is unpacked only once the user's own modules can be found."""
     folder, path = surroundings
     if not folder.is_dir():
         raise InputError(f"{socket.gethostname()} has no {folder}: the cluster must share it.")
     os.chdir(folder)
     sys.path += [entry for entry in path if entry not in sys.path]
+    function, arguments = cloudpickle.loads(call)
     return function(*arguments)
 
 

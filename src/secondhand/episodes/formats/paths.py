@@ -69,7 +69,7 @@ def _read_folder(folder: Path, files: ExitStack) -> Source:
     readable = [p for p in loose if p.suffix.lower() in _DATA_SUFFIXES or binary_kind(p)]
     if not datasets:
         return _read_files(folder, readable, sorted(set(loose) - set(readable)), files)
-    if _is_lerobot(datasets[0]):
+    if is_lerobot(datasets[0]):
         from secondhand.episodes.formats.lerobot import read_lerobot
 
         source = read_lerobot(datasets[0])
@@ -84,7 +84,7 @@ def _search(folder: Path) -> tuple[list[Path], list[Path]]:
     datasets, loose = [], []
     for parent, folders, file_names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]
-        if _is_lerobot(Path(parent)) or minari.is_data_folder(Path(parent)):
+        if is_lerobot(Path(parent)) or minari.is_data_folder(Path(parent)):
             datasets.append(Path(parent))
             folders.clear()
             continue
@@ -95,7 +95,7 @@ def _search(folder: Path) -> tuple[list[Path], list[Path]]:
     return sorted(datasets), sorted(regular, key=lambda path: names.natural(str(path)))
 
 
-def _is_lerobot(folder: Path) -> bool:
+def is_lerobot(folder: Path) -> bool:
     return (folder / "meta" / "info.json").is_file()
 
 

@@ -185,4 +185,4 @@ def _in_memory(source: Source, columns: Columns) -> Source:
             f"The actions in {action.name!r} are continuous. Only a trained run, or a function of "
             "observations, can be scored on them."
         )
-    return replace(source, frame=frame.with_columns(action), streamed=None)
+    return replace(source, frame=frame.with_columns(action), shards=[], is_streamed=False)

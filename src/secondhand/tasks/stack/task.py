@@ -66,7 +66,7 @@ class Stack(gymnasium.Env):
     def compute_reward(self, achieved: np.ndarray, desired: np.ndarray, _: Any) -> np.ndarray:
         return self._reward(rules.in_place(achieved, desired))
 
-    def _reward(self, placed: np.ndarray) -> np.ndarray:
+    def _reward(self, placed: np.ndarray) -> Any:
         return (placed.all(axis=-1) if self._is_sparse else placed.sum(axis=-1)) - 1.0
 
     @property
