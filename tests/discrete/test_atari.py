@@ -131,7 +131,7 @@ def test_the_paper_is_reproduced_and_resumes(command, tmp_path, monkeypatch):
     monkeypatch.setattr(dqn, "QUICK_GAMES", {"Breakout": dqn.Game(100, 1.2, 168)})
     monkeypatch.setattr(dqn, "QUICK_SCORING", SETTINGS | {"test_epsilon": 1})
     monkeypatch.setattr(dqn, "SMALL_STEPS", 50)
-    asked = "reproduce", "dqn", "--quick", "--out", tmp_path, "--json"
+    asked = "reproduce", "dqn", "--quick", "--workers", 1, "--out", tmp_path, "--json"
     first = command(*asked).json
     assert [claim["holds"] for claim in first["claims"]] == [None] * 3  # nothing has been learned
     assert all(Path(figure).read_bytes().startswith(b"\x89PNG") for figure in first["figures"])

@@ -1,18 +1,9 @@
 """Both papers from end to end, shrunk until nothing can be learned."""
 
-from pathlib import Path
-
+from reproducing import reproduced
 from seeing_tasks import TINY
 
 from secondhand.papers import asymmetric, cloth
-
-
-def reproduced(command, paper, out):
-    first = command("reproduce", paper, "--out", out, "--json").json
-    assert all(Path(figure).read_bytes().startswith(b"\x89PNG") for figure in first["figures"])
-    again = command("reproduce", paper, "--out", out, "--json")
-    assert again.json["claims"] == first["claims"] and "Choosing" not in again.err
-    return {claim["name"]: claim["holds"] for claim in first["claims"]}
 
 
 def test_asymmetric_compares_learners_and_each_randomisation(command, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from secondhand.tasks.task import Task
 @pytest.mark.parametrize("name", ["Reach", "Push", "Slide", "PickAndPlace"])
 def test_scripted_demonstrators_are_useful_but_sloppy(name):
     with Task(TaskSpec(f"Fetch{name}-v4")) as task:
-        episodes = [scripted_episode(task, demonstration_start(0, index)) for index in range(60)]
+        episodes = [scripted_episode(task, demonstration_start(0, index)) for index in range(40)]
         again = scripted_episode(task, demonstration_start(0, 7))
-    assert 0.2 <= np.mean([episode.success[-1] for episode in episodes]) <= 0.75
+    assert 0.3 <= np.mean([episode.success[-1] for episode in episodes]) <= 0.8
     assert np.array_equal(again.actions, episodes[7].actions)

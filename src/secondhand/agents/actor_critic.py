@@ -20,6 +20,8 @@ from secondhand.nets.encoding import Inputs
 from secondhand.nets.network import Network
 from secondhand.policies.policy import Policy
 
+SETTLED = 0.2  # the least share of a step size that is left
+
 
 class Shown(NamedTuple):
     """Observations as the actor sees them, and as the critics do."""
@@ -67,7 +69,7 @@ class ActorCritic:
         )
         if settings.state_weight:
             actor = kernels.with_state_head(actor, width, rng)
-        optimisers = unused(self._actor_adam, actor), unused(self._critic_adam, critics)
+        optimisers = unused(self._adam(0), actor), unused(self._adam(0), critics)
         return State(actor, critics, actor, critics, *optimisers, np.zeros((), np.float32)), actor
 
     def values(self, state: State, policy: Policy, rows: np.ndarray, known: Inputs) -> np.ndarray:
@@ -145,9 +147,8 @@ class ActorCritic:
             return total + losses.l2(critics, self.settings.critic_l2), (outputs[0, :, 0], error)
 
         gradient, (q, error) = jax.grad(loss, has_aux=True)(state.critics)
-        change, optimiser = self._critic_adam.update(
-            gradient, state.critic_optimiser, state.critics
-        )
+        adam = self._adam(self.settings.critic_rate, state)
+        change, optimiser = adam.update(gradient, state.critic_optimiser, state.critics)
         critics = optax.apply_updates(state.critics, change)
         priority = self._priority(state.critics[0], now.critic, batch.action, error)
         state = state._replace(critics=critics, critic_optimiser=optimiser)
@@ -208,7 +209,8 @@ class ActorCritic:
             return -q.mean() + sum(terms, 0.0), copied.sum() / jnp.maximum(batch.is_demo.sum(), 1)
 
         gradient, passed = jax.grad(loss, has_aux=True)(state.actor)
-        change, optimiser = self._actor_adam.update(gradient, state.actor_optimiser, state.actor)
+        adam = self._adam(settings.actor_rate, state)
+        change, optimiser = adam.update(gradient, state.actor_optimiser, state.actor)
         actor = optax.apply_updates(state.actor, change)
         return state._replace(actor=actor, actor_optimiser=optimiser), passed
 
@@ -238,13 +240,13 @@ class ActorCritic:
         )
         return state, jnp.where(unit > 0, unit, 1)
 
-    @property
-    def _actor_adam(self) -> optax.GradientTransformation:
-        return optax.adamw(self.settings.actor_rate, weight_decay=self.settings.weight_decay)
-
-    @property
-    def _critic_adam(self) -> optax.GradientTransformation:
-        return optax.adamw(self.settings.critic_rate, weight_decay=self.settings.weight_decay)
+    def _adam(self, rate: float, state: State | None = None) -> optax.GradientTransformation:
+        """Past `settle_after`, steps shrink, and weights are let last as much longer again."""
+        share: Any = 1.0
+        if state and self.settings.settle_after:
+            updates = state.critic_optimiser[0].count
+            share = jnp.clip(self.settings.settle_after / updates, SETTLED, 1)
+        return optax.adamw(rate * share, weight_decay=self.settings.weight_decay * share)
 
 
 def _with_action(inputs: Inputs, action: Any) -> Inputs:

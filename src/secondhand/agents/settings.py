@@ -65,6 +65,11 @@ class ValueSettings(Settings):
 class ActorCriticSettings(ValueSettings):
     actor_rate: float = setting(3e-4, "Adam's step size for the actor")
     critic_rate: float = setting(3e-4, "Adam's step size for the critics")
+    settle_after: int | None = setting(
+        None,
+        "The update after which both, and weight decay, fall as its inverse, to a fifth",
+        low=1,
+    )
     critics: int = setting(2, "Number of critics; the actor climbs the first", low=1, high=20)
     combine_critics: Literal["min", "mean"] = setting("min", "In the target", needs="critics")
     actor_delay: int = setting(2, "Critic updates per actor update", low=1, high=20)

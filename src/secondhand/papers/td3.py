@@ -13,8 +13,8 @@ from secondhand.reporting.figures import COLOURS, panels
 
 SEEDS = 3
 COMPARED = "Hopper-v5"  # HalfCheetah cannot show that the twin helps
-STEPS, QUICK_STEPS = 50_000, 10_000
-SCORING: dict[str, Any] = {"eval_episodes": 3, "playoff_episodes": 3, "final_episodes": 10}
+STEPS, QUICK_STEPS = 40_000, 15_000
+SCORING: dict[str, Any] = {"eval_episodes": 3, "playoff_episodes": 3, "final_episodes": 20}
 # With the paper's step size. Faster targets let values reach their level in so short a run.
 SMALL = SCORING | {"hidden": (128, 128), "batch_size": 100, "eval_every": 2500}
 SMALL |= {"actor_rate": 1e-3, "critic_rate": 1e-3, "tau": 0.02}
@@ -46,7 +46,7 @@ def _fixes(study: Study) -> None:
 
     earned = {name: while_learning(seeds, "mean_return") for name, seeds in runs.items()}
     rows = [
-        [name, *map(numbers, (final(seeds, "mean_return"), earned[name], _excess(seeds)))]
+        [name, *map(numbers, (final(seeds, "mean_return"), earned[name], excess(seeds)))]
         for name, seeds in runs.items()
     ]
     header = ["learner", "return, by seed", "mean while learning", "estimate minus true value"]
@@ -54,7 +54,7 @@ def _fixes(study: Study) -> None:
     study.draw("fixes", compared(runs, "mean_return", COMPARED))
     study.draw("values", _values({name: runs[name] for name in ("DDPG", "TD3")}))
 
-    ddpg, td3 = _excess(runs["DDPG"]), _excess(runs["TD3"])
+    ddpg, td3 = excess(runs["DDPG"]), excess(runs["TD3"])
     study.claims += [
         advantage("DDPG's estimate exceeds the true value", "clearly", ddpg),
         advantage("TD3's exceeds it by less", "most of the gap goes", ddpg - td3),
@@ -67,7 +67,7 @@ def _fixes(study: Study) -> None:
         study.claims.append(advantage(f"Gain from {fix}", "some", gains))
 
 
-def _excess(runs: Seeds) -> np.ndarray:
+def excess(runs: Seeds) -> np.ndarray:
     """What the critic expected of the test episodes, less what they earned, in the later tests."""
     later = [run.metrics[len(run.metrics) // 2 :] for run in runs]
     gaps = [[row["estimated_value"] - row["discounted_return"] for row in rows] for rows in later]
@@ -85,7 +85,9 @@ def _values(runs: dict[str, Seeds]) -> Figure:
 
 
 def _returns(study: Study) -> None:
-    scoring = SCORING | {"eval_every": 10_000, "final_episodes": 30}
+    scoring = SCORING | {
+        "eval_every": 10_000,
+    }
     learners = {}
     for task, warmup in WARMUP.items():
         faithful = Learner(task, LONG_STEPS, range(LONG_SEEDS), "td3", settings=scoring)
@@ -104,6 +106,6 @@ def _returns(study: Study) -> None:
                 bool(ours.mean() >= mean - spread),
             )
         )
-    for task in PUBLISHED:
+    for task in WARMUP:
         pair = {name: runs[f"{name} on {task}"] for name in ("td3", "default")}
         study.draw(task.partition("-")[0].lower(), compared(pair, "mean_return", task))

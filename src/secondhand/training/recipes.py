@@ -137,6 +137,7 @@ _ROBUST = TD3.but(
     action_penalty=0.01,
     saturation_penalty=1e-3,
     dynamics_weight=0.3,
+    settle_after=50_000,
 )
 _FROM_DEMOS: dict[str, Any] = {
     "start_from_clone": True,
@@ -155,6 +156,7 @@ _BY_SIGNAL: dict[tuple[bool, bool], dict[str, Any]] = {
         "demo_share": 0.5,
         "cloning_weight": 0.2,
         "q_filter_margin": 3,
+        "settle_after": None,
         "inertia": 0.3,
         "dynamics_weight": 0.1,
         "noise": 0.17,
@@ -187,6 +189,7 @@ _LONG_WAY: dict[str, Any] = {
     "noise": 0.25,
     "vary_noise": True,
     "updates_per_step": 1,
+    "settle_after": 25_000,
 }
 LONG_EPISODE = 100
 # A pupil cannot follow an actor that drops its demonstrations to chase a young critic's errors.
@@ -261,7 +264,8 @@ def _seeing(recipe: Recipe, situation: Situation) -> Recipe:
         recipe = recipe.but(state_weight=1.0)
     if not situation.images:
         return recipe
-    recipe = recipe.but(convolutions="normalised", shift=3, look_each_step=situation.random_looks)
+    recipe = recipe.but(convolutions="normalised", shift=3, settle_after=None)
+    recipe = recipe.but(look_each_step=situation.random_looks)
     if "texture" in situation.randomised:  # so the policy is not meant to depend on exact colours
         recipe = recipe.but(colour_jitter=0.4)
     if situation.privileged and not situation.untaught:
