@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check lock
+.PHONY: demo test check lock reference
 
 demo: .venv/installed  ## Learn pick-and-place from 20 scripted demonstrations
 	$(BIN)/secondhand train FetchPickAndPlace-v4 --demos scripted:20 --steps 20000
@@ -15,8 +15,11 @@ check: .venv/installed  ## Style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-lock:  ## After a change to the dependencies; needs uv
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+reference: .venv/installed  ## After a change to a command or its function
+	$(BIN)/python docs/write_reference.py
+
+lock:  ## After a change to the dependencies
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra all --group dev \
 		--no-annotate --no-header pyproject.toml --output-file requirements.lock
 
 .venv/installed: pyproject.toml requirements.lock

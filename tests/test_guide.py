@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import secondhand
+from secondhand.cli import COMMANDS
 from secondhand.training.recipe import Recipe
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -38,3 +39,14 @@ def test_every_setting_is_documented_with_its_meaning():
     page = (DOCS / "recipes.md").read_text()
     for _, field in (*Recipe.blank("", False).declared(), *Recipe.blank("", True).declared()):
         assert f"| `{field.name}` | {field.metadata['meaning']}".replace("|δ|", r"\|δ\|") in page
+
+
+def test_the_reference_has_every_flag_and_signature():
+    writer, page = runpy.run_path(DOCS / "write_reference.py"), (DOCS / "reference.md").read_text()
+    for name in COMMANDS:
+        section = page.partition(f"### `{name}`")[2].partition("###")[0]
+        flags = (
+            set(re.findall(r"--[a-z-]+", text)) for text in (section, writer["command_help"](name))
+        )
+        assert next(flags) == next(flags), f"run `make reference`, for {name}"
+    assert all(f"`{writer['signature'](name)}`" in page for name in writer["python_names"]())
