@@ -86,7 +86,7 @@ def test_a_streamed_file_gives_the_figures_of_the_frame(tmp_path, monkeypatch):
     asked = {"estimators": "ips,snips", "by": "region"}
     whole = estimate(log, "uniform", **asked)
     monkeypatch.setattr(source, "STREAM_ABOVE", 0)
-    monkeypatch.setattr(source, "_READ_CELLS", 30_000)
+    monkeypatch.setattr("secondhand.logs.shards._READ_CELLS", 30_000)
     monkeypatch.setattr("secondhand.api.estimate_decisions.SAMPLE_CELLS", 1)
     monkeypatch.setattr("secondhand.logs.tally._USERS_BEFORE_MERGING", 10)
     streamed = estimate(tmp_path / "log.parquet", "uniform", **asked)
