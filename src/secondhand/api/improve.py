@@ -14,13 +14,13 @@ from secondhand.logs import splitting
 from secondhand.logs.assess import Request, assess
 from secondhand.logs.clicks import IMPRESSION, ClickLog
 from secondhand.logs.columns import Columns, locate
+from secondhand.logs.conclusions import in_words
 from secondhand.logs.estimators import Estimator
 from secondhand.logs.intervals import Interval
 from secondhand.logs.log import Log
 from secondhand.logs.opening import open_log
 from secondhand.logs.policy import LogPolicy
 from secondhand.logs.results import ESTIMATED, Assessment, Bounds, Diagnostics
-from secondhand.logs.verdict import in_words
 from secondhand.reporting.numbers import shown
 
 MODELS = ("linear", "neural")

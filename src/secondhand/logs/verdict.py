@@ -6,20 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from secondhand.errors import InputError
+from secondhand.logs import conclusions
+from secondhand.logs.conclusions import FEWEST_UNITS, LEARNED_HERE, rows_needed
 from secondhand.logs.estimators import ESTIMATORS, NO_LIMIT
 from secondhand.logs.intervals import Interval, Spread, cautious, cautious_for_clicks, plain
 from secondhand.logs.results import Assessment, Bounds, Comparison, Diagnostics, Estimate
-from secondhand.logs.tally import HEAVIEST, Figure, Tally
-from secondhand.reporting.numbers import shown
+from secondhand.logs.tally import Figure, Tally
 
 PREFERENCE = ("cab_dr", "dr", "snips", "dr_shrinkage", "switch_dr", "cab", "ips", "switch")
 UNBIASED = ("dr", "snips", "ips")
-FEWEST_UNITS = 10
-LEARNED_HERE = (
-    "The policy was learned from this log, so these figures flatter it. Use the value that "
-    "`improve` reported, or a later log."
-)
-_POWER = (1.96 + 0.84) / 1.96  # a difference this many half-widths is found four times in five
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +86,7 @@ class Reading:
                 difference = self.interval(self.value - logged.value, self.unbiased - logged)
         recommended = None if self.objections else plan.leading
         needed = rows_needed(self.tally.rows, difference) if recommended and difference else None
-        return Assessment(
+        found = Assessment(
             target=plan.target,
             reward=plan.reward,
             segment=self.segment,
@@ -99,7 +94,7 @@ class Reading:
             estimates=estimates,
             recommended=recommended,
             leading=plan.leading,
-            summary=self._summary(estimates, difference, needed),
+            summary="",
             logged_value=logged.value,
             difference=difference,
             rows_needed=needed,
@@ -112,6 +107,8 @@ class Reading:
                 for name, settings in plan.curves.items()
             },
         )
+        per = f"{plan.reward} per {'impression' if self.traits.is_ranking else 'decision'}"
+        return conclusions.with_summary(found, per, unseen="outcomes")
 
     @property
     def value(self) -> float:
@@ -168,11 +165,9 @@ class Reading:
         name = str(self.plan.leading)
         own = self._estimate(name, self.plan.settings[name])
         found = self.interval(own.value, self.unbiased)
-        lowest, highest = self.reward_range
-        if self.traits.is_ranking or self.tally.units < FEWEST_UNITS:
-            lowest, highest = -math.inf, math.inf
-        low, high = max(found.low, lowest), min(found.high, highest)
-        return Estimate(own.value, min(low, own.value), max(high, own.value), own.setting)
+        if not self.traits.is_ranking and self.tally.units >= FEWEST_UNITS:
+            found = conclusions.within(found, self.reward_range)
+        return Estimate(own.value, found.low, found.high, own.setting)
 
     @cached_property
     def _diagnostics(self) -> Diagnostics:
@@ -198,8 +193,7 @@ class Reading:
         if self.traits.is_ranking:
             unseen = "No support: the target ranks items that were not shown, so had no clicks."
             return unseen if found.unsupported > 1e-3 else None
-        # An action absent from a small log may have been possible, so a little of it is let pass.
-        if found.unsupported > (1e-3 if self.traits.knows_logging else 0.05):
+        if found.unsupported > conclusions.most_unsupported(self.traits.knows_logging):
             return (
                 f"No support: {found.unsupported:.1%} of the target's choices are actions that the "
                 "logging policy never takes there. Any single figure would be a model's guess."
@@ -214,9 +208,8 @@ class Reading:
 
     def _overweight(self) -> str | None:
         found = self._diagnostics
-        if self.traits.is_ranking or found.mean_weight - 1 <= max(
-            4 * found.mean_weight_error, 0.05
-        ):
+        margin = max(4 * found.mean_weight_error, 0.05)
+        if self.traits.is_ranking or found.mean_weight - 1 <= margin:
             return None
         return (
             f"The weights average {found.mean_weight:.3g} instead of 1. Propensities "
@@ -224,10 +217,9 @@ class Reading:
         )
 
     def _too_heavy(self) -> str | None:
-        few = min(max(5, self.tally.rows // 100), HEAVIEST)
         shares = self.tally.heaviest(self.plan.key("share")).cumsum()
         shares /= self.tally.sum(self.plan.key("weight")) or 1
-        if shares[few - 1] <= 0.5:
+        if shares[conclusions.a_few(self.tally.rows) - 1] <= 0.5:
             return None
         count = int((shares <= 0.5).sum()) + 1
         return (
@@ -266,29 +258,7 @@ class Reading:
         if self.traits.is_ranking:
             found, unseen = plain(self.tally, seen), self._mean("unsupported").value
             return Bounds(found.low + min(unseen, 0), found.high + max(unseen, 0))
-        lowest, highest = self.reward_range
-        low = plain(self.tally, seen - self.excess.times(lowest)).low
-        high = plain(self.tally, seen - self.excess.times(highest)).high
-        low, high = sorted(min(max(one, lowest), highest) for one in (low, high))
-        return Bounds(low, high)
-
-    def _summary(
-        self, estimates: dict[str, Estimate], difference: Interval | None, needed: int | None
-    ) -> str:
-        per = f"{self.plan.reward} per {'impression' if self.traits.is_ranking else 'decision'}"
-        if bounds := self._bounds:
-            return (
-                f"This log cannot give one figure. If unseen outcomes stay within those seen, the "
-                f"target earns between {shown(bounds.low)} and {shown(bounds.high)} {per}."
-            )
-        if self.objections or difference is None:
-            return "This log cannot give a figure to rely on: see the warnings."
-        best = estimates[str(self.plan.leading)]
-        return (
-            f"The target would earn about {shown(best.value)} {per} (95% interval "
-            f"{shown(best.low)} to {shown(best.high)}, by {self.plan.leading}). The logged policy "
-            f"earned {shown(self._mean('logged').value)}. {in_words(difference, needed)}"
-        )
+        return conclusions.bounds_by_weights(self.tally, seen, self.excess, self.reward_range)
 
 
 def compare(one: Reading, other: Reading) -> Comparison:
@@ -303,19 +273,3 @@ def compare(one: Reading, other: Reading) -> Comparison:
         reliable=reliable,
         rows_needed=rows_needed(one.tally.rows, difference) if reliable else None,
     )
-
-
-def rows_needed(rows: int, difference: Interval) -> int | None:
-    """If the true difference is the one measured. To two digits, since it may well not be."""
-    if difference.excludes_zero or abs(difference.value) < 1e-12:
-        return None
-    reach = max(abs(difference.value), (difference.high - difference.low) / 2)
-    return int(float(f"{rows * (_POWER * reach / difference.value) ** 2:.2g}"))
-
-
-def in_words(difference: Interval, needed: int | None) -> str:
-    if difference.excludes_zero:
-        verdict = "better" if difference.low > 0 else "worse"
-        return f"The target is {verdict}: the difference is {difference}."
-    settle = f" About {needed:,} rows would settle a difference of this size." if needed else ""
-    return f"The difference, {difference}, is inconclusive.{settle}"

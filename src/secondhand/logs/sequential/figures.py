@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from secondhand.logs.conclusions import FEWEST_UNITS, within
 from secondhand.logs.intervals import Interval, Spread, cautious, plain
 from secondhand.logs.results import Diagnostics
 from secondhand.logs.sequential.evidence import Evidence
@@ -50,10 +51,7 @@ class Figures:
         if name not in (self.unbiased, "fqe") and self.evidence.earning.is_one_step:
             return plain(self.tally, self.mean(name))  # as for any log of single decisions
         found = self._interval(name, self.mean(name))
-        if self.tally.units < 10:
-            return found
-        low, high = max(found.low, self.possible[0]), min(found.high, self.possible[1])
-        return Interval(found.value, min(low, found.value), max(high, found.value))
+        return found if self.tally.units < FEWEST_UNITS else within(found, self.possible)
 
     def less_logged(self, name: str) -> Interval:
         return self._interval(name, self.mean(name) - self.mean("logged"))

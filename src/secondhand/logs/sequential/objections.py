@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from secondhand.logs.conclusions import FEWEST_UNITS, LEARNED_HERE, a_few, most_unsupported
 from secondhand.logs.sequential.figures import Figures
-from secondhand.logs.tally import HEAVIEST, Figure
-from secondhand.logs.verdict import FEWEST_UNITS, LEARNED_HERE
+from secondhand.logs.tally import Figure
 from secondhand.reporting.numbers import shown
 
 MOST_GUESSED = 0.05  # of the target's choices, or of its return
@@ -28,7 +28,7 @@ def to_everything(figures: Figures) -> Iterator[str]:
 def lack_of_support(figures: Figures) -> str | None:
     """What the probabilities show of actions that the log lacks."""
     impossible = figures.mean("impossible", "steps").value
-    if impossible > (1e-3 if figures.evidence.fitter.experience.knows_logging else MOST_GUESSED):
+    if impossible > most_unsupported(figures.evidence.fitter.experience.knows_logging):
         return (
             f"No support: {impossible:.1%} of the target's choices are actions that the logging "
             "policy never takes there."
@@ -44,7 +44,7 @@ def lack_of_support(figures: Figures) -> str | None:
 
 def to_weights(figures: Figures) -> Iterator[str]:
     found, ratio = figures.diagnostics, figures.mean("ratio", "steps")
-    few = min(max(5, len(figures.weights) // 100), HEAVIEST)
+    few = a_few(len(figures.weights))
     is_heavy = np.sort(figures.weights)[-few:].sum() > figures.weights.sum() / 2
     enough = min(FEWEST_EFFECTIVE, len(figures.weights) / 2)
     is_thin = figures.evidence.earning.timeline.longest > 1 and found.effective_sample_size < enough

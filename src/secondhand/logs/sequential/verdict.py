@@ -4,13 +4,11 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from secondhand.logs.intervals import Interval, plain
+from secondhand.logs.conclusions import bounds_by_weights, bounds_within, rows_needed, with_summary
 from secondhand.logs.results import Assessment, Bounds, Comparison, Estimate
 from secondhand.logs.sequential import objections
 from secondhand.logs.sequential.evidence import SAMPLED
 from secondhand.logs.sequential.figures import UNBIASED, Figures
-from secondhand.logs.verdict import in_words, rows_needed
-from secondhand.reporting.numbers import shown
 
 RESTS_ON_A_MODEL = (
     "The recommended figure comes from a fitted model. It holds only if the state has everything "
@@ -59,7 +57,7 @@ class Verdict:
         leading = self.recommended or next(iter(self.objections))
         difference = figures.less_logged(leading) if self.recommended else None
         needed = rows_needed(self.rows, difference) if difference else None
-        return Assessment(
+        found = Assessment(
             target=evidence.target,
             reward=evidence.reward,
             segment=self.segment,
@@ -67,7 +65,7 @@ class Verdict:
             estimates=estimates,
             recommended=self.recommended,
             leading=leading,
-            summary=self._summary(estimates, difference, needed),
+            summary="",
             logged_value=figures.mean("logged").value,
             difference=difference,
             rows_needed=needed,
@@ -77,6 +75,7 @@ class Verdict:
             warnings=self._warnings(usable),
             curves={},
         )
+        return with_summary(found, self._unit, unseen="rewards")
 
     def _warnings(self, usable: list[str]) -> list[str]:
         found = [one for against in self.objections.values() for one in against]
@@ -105,39 +104,20 @@ class Verdict:
             return None
         if figures.has("untried") and figures.evidence.fitter.kind == "table":
             found, unknown = figures.estimate("fqe"), figures.mean("untried").value
-            low, high = (
-                one + sign * unknown * (highest - lowest)
-                for one, sign in ((found.low, -1), (found.high, 1))
-            )
-        elif figures.has("weight") and not figures.evidence.earning.unlogged.any():
+            reach = unknown * (highest - lowest)
+            return bounds_within(found.low - reach, found.high + reach, figures.possible)
+        if figures.has("weight") and not figures.evidence.earning.unlogged.any():
             seen = figures.mean("per_decision_is")
-            low = plain(figures.tally, seen - figures.excess.times(lowest)).low
-            high = plain(figures.tally, seen - figures.excess.times(highest)).high
-        else:
-            return None
-        return Bounds(*sorted(min(max(one, lowest), highest) for one in (low, high)))
+            return bounds_by_weights(figures.tally, seen, figures.excess, figures.possible)
+        return None
 
-    def _summary(
-        self, estimates: dict[str, Estimate], difference: Interval | None, needed: int | None
-    ) -> str:
+    @property
+    def _unit(self) -> str:
         evidence = self.figures.evidence
         discount, horizon = evidence.earning.discount, evidence.earning.horizon
         per = f"{evidence.reward} per episode"
         per += f" in its first {horizon:,} steps" if horizon and horizon > 1 else ""
-        per += f", discounted by {discount:g}" if discount < 1 else ""
-        if bounds := self._bounds:
-            return (
-                "This log cannot give one figure. If unseen rewards stay within those seen, the "
-                f"target earns between {shown(bounds.low)} and {shown(bounds.high)} {per}."
-            )
-        if self.recommended is None or difference is None:
-            return "This log cannot give a figure to rely on: see the warnings."
-        best = estimates[self.recommended]
-        return (
-            f"The target would earn about {shown(best.value)} {per} (95% interval "
-            f"{shown(best.low)} to {shown(best.high)}, by {self.recommended}). The logged policy "
-            f"earned {shown(self.figures.mean('logged').value)}. {in_words(difference, needed)}"
-        )
+        return per + (f", discounted by {discount:g}" if discount < 1 else "")
 
 
 def compare(one: Verdict, other: Verdict) -> Comparison | None:
