@@ -12,8 +12,8 @@ from secondhand.errors import InputError, unknown
 from secondhand.files.outputs import check_output
 from secondhand.logs import splitting
 from secondhand.logs.assess import Request, assess
-from secondhand.logs.clicks import IMPRESSION, ClickLog
-from secondhand.logs.columns import Columns, locate
+from secondhand.logs.clicks import ClickLog
+from secondhand.logs.columns import IMPRESSION, Columns, locate
 from secondhand.logs.conclusions import in_words
 from secondhand.logs.estimators import Estimator
 from secondhand.logs.intervals import Interval

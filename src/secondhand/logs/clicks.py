@@ -4,7 +4,7 @@ An item is clicked if it is looked at and attracts; whether it is looked at depe
 position (Joachims, Swaminathan and Schnabel 2017).
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,27 +12,22 @@ import numpy as np
 import polars as pl
 
 from secondhand.errors import InputError, unknown
-from secondhand.files.tables import find_column, numbers
+from secondhand.files.tables import numbers
+from secondhand.logs import rankings
 from secondhand.logs.actions import Actions
-from secondhand.logs.columns import ROW, Columns, locate, require
+from secondhand.logs.columns import IMPRESSION, ROW, Columns, locate, require
 from secondhand.logs.context import Context, choose_context, refuse_outcomes_as_context
 from secondhand.logs.encoding import numbers_or_gaps
 from secondhand.logs.exact import click_terms
-from secondhand.logs.joining import Lookup, call_on, in_target_file, key_columns, opened
+from secondhand.logs.joining import key_columns
 from secondhand.logs.log import Log, Scored
 from secondhand.logs.models import CrossFitted, cross_fit_rewards, user_keys
-from secondhand.logs.policy import LogPolicy
 from secondhand.logs.probabilities import probability
 from secondhand.logs.source import Source
 
-IMPRESSION = "#impression"
 METRICS = ("dcg", "clicks", "rank")
 MOST_ITEMS = 1000
-_RANKS = ("target_position", "target_rank")
 _BANDIT_SETTINGS = ("action", "propensity", "estimate_propensities", "actions", "allowed", "weight")
-
-Ranking = Callable[[pl.DataFrame], np.ndarray]
-"""Gives what a click on each row's item is worth under the target."""
 
 
 def is_click_log(source: Source, columns: Columns) -> bool:
@@ -75,7 +70,7 @@ class ClickLog(Log):
         self.outcomes = [self.position, *self.rewards, *filter(None, [self._bias_column])]
         refuse_outcomes_as_context(source.frame, columns, self.outcomes)
         self.taken |= {*self.outcomes, self.query, self.item, self.impression, IMPRESSION}
-        self.taken |= {locate(names, None, name) for name in (*_RANKS, "target_score")}
+        self.taken |= {locate(names, None, name) for name in rankings.TARGET_COLUMNS}
         self._frame = self._with_impressions(source.sample(source.height))
 
     @property
@@ -86,9 +81,9 @@ class ClickLog(Log):
         return self._frame
 
     def score(
-        self, frame: pl.DataFrame, targets: Mapping[str, Ranking], with_model: bool
+        self, frame: pl.DataFrame, targets: Mapping[str, rankings.Ranking], with_model: bool
     ) -> Scored:
-        position, examined = self._positions(frame), self.examined(frame)
+        position, examined = self.positions(frame[self.position], frame), self.examined(frame)
         items = frame.select(pl.len().over(IMPRESSION)).to_series().to_numpy()
         keys = self.keys(frame)
         worths = {name: items * target(frame) for name, target in targets.items()}
@@ -97,9 +92,8 @@ class ClickLog(Log):
             click = self._clicks(frame, reward, examined)
             attraction = 0 * click
             if with_model:
-                attraction = self._models[reward](self.encoder(frame), keys)[:, 0].clip(
-                    0, self._most[reward]
-                )
+                predicted = self._models[reward](self.encoder(frame), keys)[:, 0]
+                attraction = predicted.clip(0, self._largest_click[reward])
             for name, worth in worths.items():
                 terms[name, reward] = click_terms(click, examined, attraction, worth)
             logged[reward] = (
@@ -121,8 +115,24 @@ class ClickLog(Log):
             self._frame.select(IMPRESSION, column).n_unique() == self._frame[IMPRESSION].n_unique()
         )
 
+    def positions(self, column: pl.Series, frame: pl.DataFrame) -> np.ndarray:
+        """The log's or a target's, for these rows. NaN means that the item is not shown."""
+        rows = frame[ROW].to_numpy()
+        position = numbers_or_gaps(column, rows)
+        shown = pl.DataFrame({"group": frame[IMPRESSION], "position": position})
+        is_repeat = shown.select(~pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
+        is_bad = (position < 1) | (position % 1 > 0) | np.isinf(position)
+        is_bad |= is_repeat & ~np.isnan(position)
+        if is_bad.any():
+            raise InputError(
+                f"Row {rows[np.argmax(is_bad)]}, column {column.name!r}: positions are whole "
+                "numbers from 1, each used once in an impression, or empty for an item that is "
+                "not shown."
+            )
+        return position
+
     def examined(self, frame: pl.DataFrame) -> np.ndarray:
-        position = self._positions(frame)
+        position = self.positions(frame[self.position], frame)
         if self._bias_column is None:
             return self._chance_at(position)
         stated = frame[self._bias_column].fill_null(0)
@@ -134,28 +144,8 @@ class ClickLog(Log):
             return self._chance_at(rank)
         return np.nan_to_num(worth_of(self.metric, rank))
 
-    def target(self, given: Any, key: tuple[str, ...]) -> Ranking:
-        if given is None:
-            given = locate(self.source.columns, None, *_RANKS, "target_score")
-            if given is None:
-                raise InputError(
-                    "There is no target ranking. Pass --target (uniform, a file, a saved "
-                    "ranker or a column), or add a target_position or target_score column."
-                )
-        if isinstance(given, str) and given.lower() == "uniform":
-            return lambda frame: self.worth_by_score(np.zeros(len(frame)), frame)
-        if isinstance(given, str) and (column := find_column(self.source.columns, given)):
-            if column in self.rewards:
-                raise InputError(f"{column!r} came after the ranking, so it cannot be a target.")
-            return lambda frame: self._by_column(frame[column], frame)
-        given = opened(given)
-        if isinstance(given, pl.DataFrame):
-            return self._from_table(given, key)
-        if isinstance(given, LogPolicy) and given.is_ranker:
-            return lambda frame: self.worth_by_score(given.scores(frame)[:, 0], frame)
-        if callable(given) and not isinstance(given, LogPolicy):
-            return lambda frame: self._by_function(given, frame)
-        raise InputError("A ranking is uniform, a file, a saved ranker, a function or a column.")
+    def target(self, given: Any, key: tuple[str, ...]) -> rankings.Ranking:
+        return rankings.resolve(given, self, key)
 
     def worth_by_score(self, scores: np.ndarray, frame: pl.DataFrame) -> np.ndarray:
         """Items that tie are shown in a random order, so they share their ranks' worth."""
@@ -163,34 +153,7 @@ class ClickLog(Log):
         tied = pl.DataFrame({"worth": worth, "score": scores, "group": frame[IMPRESSION]})
         return tied.select(pl.col("worth").mean().over("group", "score")).to_series().to_numpy()
 
-    def _by_column(self, column: pl.Series, frame: pl.DataFrame) -> np.ndarray:
-        if (
-            not any(word in column.name.lower() for word in ("position", "rank"))
-            or "score" in column.name.lower()
-        ):
-            return self.worth_by_score(numbers(column, frame[ROW].to_numpy()), frame)
-        return self.worth(_checked_positions(column, frame))
-
-    def _by_function(self, function: Any, frame: pl.DataFrame) -> np.ndarray:
-        seen = frame.drop(ROW, IMPRESSION, *self.rewards)
-        scores = np.asarray(call_on(function, seen, self.source.is_pandas))
-        if scores.shape != (len(frame),):
-            raise InputError(f"The target must return one score per row, not shape {scores.shape}.")
-        return self._by_column(pl.Series("the target's score", scores), frame)
-
-    def _from_table(self, table: pl.DataFrame, key: tuple[str, ...]) -> Ranking:
-        key = key or (self.query, self.item)
-        with in_target_file():
-            column = locate(
-                table.columns, None, *_RANKS, "target_score", "position", "rank", "score"
-            )
-            if column is None:
-                raise InputError("it needs a position or score column.")
-        lookup = Lookup(table, key)
-        self._add_unshown(table, key)
-        return lambda frame: self._by_column(table[column].gather(lookup(frame)), frame)
-
-    def _add_unshown(self, table: pl.DataFrame, key: tuple[str, ...]) -> None:
+    def add_unshown(self, table: pl.DataFrame, key: tuple[str, ...]) -> None:
         """Items that the target ranks and an impression lacks become rows with no position."""
         if [name.lower() for name in key] != [self.query.lower(), self.item.lower()]:
             return
@@ -236,9 +199,6 @@ class ClickLog(Log):
             raise InputError(f"An impression has more than the limit of {MOST_ITEMS:,} items.")
         return frame
 
-    def _positions(self, frame: pl.DataFrame) -> np.ndarray:
-        return _checked_positions(frame[self.position], frame)
-
     def _chance_at(self, position: np.ndarray) -> np.ndarray:
         """Zero for an item that is not shown, or is past the end of a list of chances."""
         if len(self._bias) == 1:
@@ -259,7 +219,7 @@ class ClickLog(Log):
         return click
 
     @cached_property
-    def _most(self) -> dict[str, float]:
+    def _largest_click(self) -> dict[str, float]:
         return {
             name: np.nanmax(numbers_or_gaps(self.training[name], self.training[ROW].to_numpy()))
             for name in self.rewards
@@ -307,19 +267,3 @@ def _position_bias(given: Any, columns: list[str]) -> tuple[str | None, np.ndarr
     if not ((values >= 0) & (values <= (10 if len(values) == 1 else 1))).all():
         raise InputError("--position-bias is one exponent from 0 to 10, or chances from 0 to 1.")
     return None, values
-
-
-def _checked_positions(column: pl.Series, frame: pl.DataFrame) -> np.ndarray:
-    rows = frame[ROW].to_numpy()
-    position = numbers_or_gaps(column, rows)
-    is_bad = (position < 1) | (position % 1 > 0) | np.isinf(position)
-    shown = pl.DataFrame({"group": frame[IMPRESSION], "position": position})
-    is_bad |= shown.select(
-        ~pl.struct(pl.all()).is_first_distinct()
-    ).to_series().to_numpy() & ~np.isnan(position)
-    if is_bad.any():
-        raise InputError(
-            f"Row {rows[np.argmax(is_bad)]}, column {column.name!r}: positions are whole numbers "
-            "from 1, each used once in an impression, or empty for an item that is not shown."
-        )
-    return position

@@ -8,6 +8,7 @@ from secondhand.errors import InputError, unknown
 from secondhand.files.tables import find_column
 
 ROW = "#row"  # each row's number in the file, which travels with it so that messages can name it
+IMPRESSION = "#impression"  # in a click log, equal for the rows of one showing of a query
 
 
 @dataclass(frozen=True, kw_only=True)

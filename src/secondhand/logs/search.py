@@ -13,7 +13,8 @@ from secondhand.errors import InputError
 from secondhand.files.stored import Arrays
 from secondhand.files.tables import numbers
 from secondhand.logs import learning
-from secondhand.logs.clicks import IMPRESSION, ClickLog
+from secondhand.logs.clicks import ClickLog
+from secondhand.logs.columns import IMPRESSION
 from secondhand.logs.estimators import ESTIMATORS, NO_LIMIT, Estimator
 from secondhand.logs.log import Log
 from secondhand.logs.policy import score
