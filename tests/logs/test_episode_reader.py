@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from secondhand.errors import InputError
+from secondhand.logs.sequential.from_log import from_log
 from secondhand.logs.sequential.log import read_episode_log
 
 
@@ -22,16 +23,20 @@ def walks():
 
 def told(frame, **columns):
     log = read_episode_log(frame, **columns)
-    return sorted(
-        (
-            log.states["room"].gather(episode.observations["observation"]).to_list(),
-            [log.actions.labels[place] for place in episode.actions],
-            episode.rewards.tolist(),
-            episode.probabilities.tolist(),
-            episode.terminated,
+    read = from_log(log, {}, key=(), by=())
+    timeline, rooms = read.timeline, log.states["room"].gather(log.state_numbers).to_list()
+
+    def episode(first, last, terminated):
+        steps, after = slice(first, last + 1), timeline.following[last]
+        return (
+            rooms[steps] + ([] if after < 0 else [rooms[after]]),
+            [log.actions.labels[place] for place in read.action[steps]],
+            read.rewards["reward"][steps].tolist(),
+            read.propensity[steps].tolist(),
+            terminated,
         )
-        for episode in log.episodes()
-    )
+
+    return sorted(map(episode, timeline.first, timeline.last, timeline.terminated))
 
 
 ENDED = (["hall", "den", "hall"], ["go", "back", "out"], [1, 0, 2], [0.5, 0.25, 0.125], True)

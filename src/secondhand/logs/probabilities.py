@@ -61,19 +61,13 @@ def distribution(
             _refuse_any(
                 values[:, actions.find(label)] < 0, rows, name, "a probability is negative."
             )
-    first, *others = columns.values()
-    where = f"columns {first!r} to {others[-1]!r}" if others else f"column {first!r}"
-    return summing_to_one(values, rows, where, allowed is not None)
-
-
-def summing_to_one(
-    values: np.ndarray, rows: np.ndarray, where: str, restricted: bool
-) -> np.ndarray:
     total = values.sum(1)
     is_off = ~(np.abs(total - 1) <= ROUNDING)
     if is_off.any():
         at = np.argmax(is_off)
-        over = " over the allowed actions" if restricted else ""
+        first, *others = columns.values()
+        where = f"columns {first!r} to {others[-1]!r}" if others else f"column {first!r}"
+        over = "" if allowed is None else " over the allowed actions"
         raise InputError(
             f"Row {rows[at]}, {where}: the probabilities sum to {total[at]:.4g}{over}, not 1."
         )

@@ -11,6 +11,8 @@ from secondhand.logs.columns import ROW
 from secondhand.logs.exact import World
 from secondhand.logs.letor import Judgements
 
+LOGGER_SHARE = 0.1  # of the queries, on which the logging ranker is fitted
+
 Ranker = Callable[[Judgements], np.ndarray]
 """Gives each document's position."""
 
@@ -48,8 +50,6 @@ class Clicking:
 
     exponent: float = 1.0
     relevant_from: float = 3
-    logger_share: float = 0.1
-    """Of the queries, on which the logging ranker is fitted."""
 
     def attraction(self, judged: Judgements) -> np.ndarray:
         return 1.0 * (judged.grade >= self.relevant_from)
@@ -59,7 +59,7 @@ class Clicking:
         from sklearn.linear_model import Ridge
 
         queries = np.unique(judged.query)
-        known = random.permutation(queries)[: max(round(self.logger_share * len(queries)), 1)]
+        known = random.permutation(queries)[: max(round(LOGGER_SHARE * len(queries)), 1)]
         few = judged[np.isin(judged.query, known)]
         model = Ridge().fit(few.features, few.grade)
         return lambda shown: ranks(model.predict(shown.features), pl.Series(shown.query))

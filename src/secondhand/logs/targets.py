@@ -188,7 +188,7 @@ def _function(function: Any, decisions: "Decisions", log: "TidyLog") -> np.ndarr
     answer = call_on(function, seen, log.source.is_pandas)
     if hasattr(answer, "columns") or isinstance(answer, Mapping):
         by_name = {str(name): answer[name] for name in getattr(answer, "columns", answer)}
-        return _by_label(by_name, decisions, log, None)
+        return _by_label(by_name, decisions, log)
     answer = np.asarray(answer)
     if answer.shape == (len(seen),):
         return _choices(pl.Series("the target", answer.tolist(), strict=False), decisions.rows, log)
@@ -197,19 +197,17 @@ def _function(function: Any, decisions: "Decisions", log: "TidyLog") -> np.ndarr
             f"Given a frame of {len(seen):,} rows, the target returned shape {answer.shape}. "
             f"Return an action per row, or probabilities of {listed(log.actions.labels)}."
         )
-    return _by_label(dict(zip(log.actions.labels, answer.T, strict=True)), decisions, log, None)
+    return _by_label(dict(zip(log.actions.labels, answer.T, strict=True)), decisions, log)
 
 
-def _by_label(
-    chances: Mapping[str, Any], decisions: "Decisions", log: "TidyLog", allowed: np.ndarray | None
-) -> np.ndarray:
+def _by_label(chances: Mapping[str, Any], decisions: "Decisions", log: "TidyLog") -> np.ndarray:
     try:
         whole = {name: np.broadcast_to(one, decisions.rows.shape) for name, one in chances.items()}
     except ValueError as error:
         raise InputError("The target must return one probability per row and action.") from error
     frame = pl.DataFrame({ROW: decisions.rows, **whole})
     with in_target_file():
-        return distribution(frame, {name: name for name in whole}, log.actions, allowed)
+        return distribution(frame, {name: name for name in whole}, log.actions, None)
 
 
 def _classifier(classifier: Any, log: "TidyLog") -> Target:
@@ -238,8 +236,8 @@ def _classifier(classifier: Any, log: "TidyLog") -> Target:
             labels = pl.Series("the classifier", ask(classifier.predict, decisions).tolist())
             return _choices(labels, decisions.rows, log)
         answer = ask(classifier.predict_proba, decisions).T
-        labels_ = map(str, classifier.classes_)
-        chances = _by_label(dict(zip(labels_, answer, strict=True)), decisions, log, None)
+        classes = map(str, classifier.classes_)
+        chances = _by_label(dict(zip(classes, answer, strict=True)), decisions, log)
         if decisions.allowed is None:
             return chances
         chances = (chances + 1e-12) * decisions.allowed

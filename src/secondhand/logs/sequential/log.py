@@ -11,9 +11,7 @@ import numpy as np
 import polars as pl
 
 from secondhand.episodes import names
-from secondhand.episodes.episode import Episode
 from secondhand.errors import InputError
-from secondhand.files.tables import numbers
 from secondhand.logs.actions import codes
 from secondhand.logs.columns import ROW, Columns, require
 from secondhand.logs.context import Context, refuse_outcomes_as_context
@@ -92,26 +90,6 @@ class EpisodeLog(TidyLog):
         numbered, used = self.states.with_row_index("#state"), self.context.used
         found = self.visited.join(numbered, used, "left", nulls_equal=True, maintain_order="left")
         return found["#state"].to_numpy().astype(int)
-
-    def episodes(self, reward: str | None = None) -> list[Episode]:
-        """Observations are places in `states`, and actions are places in `actions.labels`."""
-        with self.naming_steps():
-            decisions = self.decisions(self.frame)
-            rewards = numbers(self.frame[reward or self.rewards[0]], decisions.rows)
-            chances = self.logging(decisions)[0] if self.has_propensities else None
-            timeline, states = self.timeline, self.state_numbers
-
-        def episode(steps: slice, after: int, terminated: bool) -> Episode:
-            return Episode(
-                states[steps] if after < 0 else np.append(states[steps], states[after]),
-                decisions.action[steps],
-                rewards[steps],
-                terminated,
-                probabilities=None if chances is None else chances[steps],
-            )
-
-        spans = map(slice, timeline.first, timeline.last + 1)
-        return list(map(episode, spans, timeline.following[timeline.last], timeline.terminated))
 
     @contextmanager
     def naming_steps(self) -> Iterator[None]:
