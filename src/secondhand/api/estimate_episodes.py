@@ -16,7 +16,7 @@ from secondhand.logs import shards
 from secondhand.logs.columns import Columns, locate, names
 from secondhand.logs.joining import is_frame, opened
 from secondhand.logs.results import EstimateResult
-from secondhand.logs.sequential.assess import EpisodeFindings, Request, assess
+from secondhand.logs.sequential.assess import Request, assess
 from secondhand.logs.sequential.experience import Experience
 from secondhand.logs.sequential.from_log import from_log
 from secondhand.logs.sequential.from_recording import from_recording
@@ -27,6 +27,7 @@ from secondhand.logs.sequential.state import is_named_as_state
 from secondhand.logs.source import Source, log_in_folder
 from secondhand.spaces import Choices
 
+_TIMED = "The step is part of the state, since rewards, endings or the target depend on it."
 _AS_DEMO_MAP = {
     "context": "observation",
     "propensity": "probability",
@@ -117,7 +118,7 @@ def estimate_episodes(
         left_out=experience.context.left_out,
         user=experience.user,
         unlabelled=0,
-        notes=[*experience.notes, *_notes(found)],
+        notes=[*experience.notes, *[_TIMED] * found.is_timed],
         episodes=len(timeline),
         cut_off=int((~timeline.terminated).sum()),
         discount=found.earning.discount,
@@ -126,8 +127,3 @@ def estimate_episodes(
         propensities="absent" if experience.propensity is None else source,
         report=report,
     )
-
-
-def _notes(found: EpisodeFindings) -> list[str]:
-    timed = "The step is part of the state, since rewards, endings or the target depend on it."
-    return [timed] * found.is_timed

@@ -26,6 +26,9 @@ from secondhand.reporting.numbers import shown
 MODELS = ("linear", "neural")
 LEARNING_CELLS = 20_000_000  # rows times actions
 FEWEST_ROWS = 40
+_NOTHING_BETTER = (
+    "Found nothing better: the held-back rows do not show a gain over the logged policy."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,18 +159,12 @@ def improve(
     )
 
 
-_NOTHING_BETTER = (
-    "Found nothing better: the held-back rows do not show a gain over the logged policy."
-)
-
-
 def _objective(name: str | None, log: Log) -> Estimator:
     estimator = estimator_named(name or ("cab" if log.is_ranking else "cab_dr"))
     if reason := traits_of(log, {}).excludes(estimator.name):
         raise InputError(f"{estimator.name} cannot be the objective: {reason}.")
-    if not (
-        estimator.differentiable or log.is_ranking
-    ):  # a click's weight is the same for any ranker
+    # A click's weight is the same for any ranker, so there a jump does no harm.
+    if not (estimator.differentiable or log.is_ranking):
         smooth = estimator.name.replace("switch", "cab")
         raise InputError(
             f"{estimator.name} jumps at its threshold, so it has no gradient. Use {smooth}."

@@ -65,9 +65,7 @@ def ranking_gain(metric: str, weights: Any, inputs: Inputs, batch: Any, _: Any, 
     rows, is_item = batch["row"], batch["row"] >= 0
     scores = score(weights, inputs.take(rows.ravel())).reshape(rows.shape)
     ahead = jax.nn.relu(1 + scores[:, None] - scores[:, :, None]) * is_item[:, None]
-    rank = jnp.maximum(
-        ahead.sum(-1), 1
-    )  # an item's hinge against itself is the 1 that ranks start at
+    rank = jnp.maximum(ahead.sum(-1), 1)  # an item's hinge against itself makes ranks start at 1
     return (batch["attraction"] * worth_of(metric, rank, jnp.log2)).sum(-1).mean()
 
 

@@ -27,6 +27,9 @@ ACTION_FEATURES = 50
 _ACTION_COLUMNS = 2000
 _LABEL_LINE = re.compile(rb"^\s*(shared\s*|(\d+:[-+.\deE]+(:[-+.\w]+)?\s+|\d+\s+)*('\S*\s*)?)\|")
 _COSTED = re.compile(rb"^[^|,\n]*\d:[-+.\deE]+:[-+.\w]+[^|,\n]*\|", re.MULTILINE)
+_SEPARATORS = re.compile(r"[\s:|]")
+
+Lines = Iterable[tuple[int, str]]
 
 
 class Label(NamedTuple):
@@ -156,9 +159,6 @@ def read(path: Path, start: bytes, labelled_only: bool) -> Events:
     return events
 
 
-Lines = Iterable[tuple[int, str]]
-
-
 def _has_action_lines(start: bytes) -> bool:
     """--cb_adf has shared lines, or blocks of several lines with at most one label in each."""
     text = b"\n".join(line.strip() for line in start.splitlines())
@@ -286,6 +286,3 @@ def _as_text(features: dict[str, Any], namespace: str = "") -> str:
         else:
             own.append(f"{name}:{float(value)}")
     return "|".join([" ".join(own), *nested])
-
-
-_SEPARATORS = re.compile(r"[\s:|]")

@@ -30,6 +30,11 @@ def error_curves(
     }
 
 
+def record(cases: int, lost: list[str]) -> str:
+    """How many cases were won, and which were not."""
+    return f"on {cases - len(lost)} of {cases}" + f"; loses on {', '.join(lost)}" * bool(lost)
+
+
 def report_errors(
     study: Study, cases: Mapping[str, Curves], clips: np.ndarray, scale: float
 ) -> None:
@@ -45,13 +50,8 @@ def report_errors(
     study.tables.append(Table(title, ["", *names], rows))
     for rival in (name for name in names if not name.startswith("cab")):
         lost = [case for case, errors in best.items() if errors["cab"] > TIE * errors[rival]]
-        measured = (
-            f"on {len(best) - len(lost)} of {len(best)}"
-            + f"; loses on {', '.join(lost)}" * bool(lost)
-        )
-        study.claims.append(
-            Claim(f"CAB's error matches or beats {rival}'s", "as a rule", measured, not lost)
-        )
+        claim = f"CAB's error matches or beats {rival}'s"
+        study.claims.append(Claim(claim, "as a rule", record(len(best), lost), not lost))
     _draw(study, cases, clips)
 
 

@@ -20,7 +20,7 @@ from secondhand.logs import threshold
 from secondhand.logs.estimators import ESTIMATORS, Terms
 from secondhand.logs.exact import World
 from secondhand.logs.simulate import bandit_log, draw
-from secondhand.papers.blending import error_curves, report_errors, report_learning
+from secondhand.papers.blending import error_curves, record, report_errors, report_learning
 from secondhand.papers.study import Claim, Study, Table
 
 COMPARED = ("dm", "ips", "dr", "static_blend", "clipped_ips", "switch", "cab", "cab_dr")
@@ -111,12 +111,8 @@ def _report_default_rule(study: Study, worlds: dict[str, World]) -> None:
     title = f"Mean squared error x 1000 over {LOGS:,} logs, with M chosen from each log"
     study.tables.append(Table(title, ["", *next(iter(errors.values()))], rows))
     lost = [name for name, one in errors.items() if one["cab_dr"] >= min(one["ips"], one["dr"])]
-    measured = (
-        f"on {len(errors) - len(lost)} of {len(errors)}"
-        + f"; loses on {', '.join(lost)}" * bool(lost)
-    )
     claim = "The default, CAB-DR with M from the log, beats ips and dr on all sets but one at most"
-    study.claims.append(Claim(claim, None, measured, len(lost) <= 1))
+    study.claims.append(Claim(claim, None, record(len(errors), lost), len(lost) <= 1))
 
 
 def sampled_errors(world: World, logs: int) -> dict[str, float]:

@@ -70,7 +70,7 @@ def tables(result: Any) -> Iterator[Table]:
 
 
 def _numbers(found: Any) -> list[str]:
-    return [f"{shown(found.value)}", f"{shown(found.low)} to {shown(found.high)}"]
+    return [shown(found.value), f"{shown(found.low)} to {shown(found.high)}"]
 
 
 def _setting(found: Any) -> str:

@@ -67,19 +67,12 @@ class Figures:
     @cached_property
     def diagnostics(self) -> Diagnostics:
         weights, total = self.weights, self.weights.sum()
-        of_weights = [math.nan] * 5
+        effective = mean_weight = error = largest = share = math.nan
         if len(weights):
             mean = self.mean("weight")
-            effective = total**2 / (weights @ weights or 1)
-            largest = weights.max()
-            of_weights = [
-                effective,
-                mean.value,
-                self.tally.error(mean),
-                largest,
-                largest / (total or 1),
-            ]
-        effective, mean_weight, error, largest, share = map(float, of_weights)
+            mean_weight, error = mean.value, self.tally.error(mean)
+            effective = float(total**2 / (weights @ weights or 1))
+            largest, share = float(weights.max()), float(weights.max() / (total or 1))
         untried = self.mean("untried").value if self.has("untried") else 0
         return Diagnostics(
             effective_sample_size=effective,

@@ -116,7 +116,7 @@ class Fitter:
         """Whether the target acts differently in one state, and only at different steps."""
         problem = self._problem(target, next(iter(self.experience.rewards)))
         identity, steps = self.experience.states.identity, self.earning.timeline.steps
-        if problem.target.ndim == 1 or problem.action.ndim == 2 or 2 * identity.max() > steps:
+        if problem.target.ndim == 1 or problem.is_continuous or 2 * identity.max() > steps:
             return False
 
         def decides(state: np.ndarray) -> bool:

@@ -98,7 +98,7 @@ class _Fitting:
         for_the_data = np.interp(earning.timeline.steps, [500, 1500, 128_000], [500, 1500, 16_000])
         updates = max(UPDATES_PER_STEP_AHEAD * span, for_the_data)
         self.bursts = math.ceil(min(updates, MOST_UPDATES) / _BURST)
-        if problem.action.ndim == 2:
+        if problem.is_continuous:
             both = problem.action, problem.target[problem.known]
             spread = np.sqrt(
                 sum(one.var(0) for one in both) + (both[0] - both[1][: len(both[0])]).mean(0) ** 2
@@ -150,7 +150,7 @@ class _Fitting:
             inputs.append(3 * np.stack([left / horizon - 0.5, nearness - 0.75], -1))
         wanted = problem.target.take(places, 0)
         wanted[~problem.known[places]] = 0
-        if problem.action.ndim == 1:
+        if not problem.is_continuous:
             choices = np.arange(wanted.shape[-1])
             mixture = problem.action[places][..., None] == choices if logged else wanted
         else:

@@ -24,6 +24,10 @@ class Problem:
     replicated: bool = True
     """False for one fit to every episode, with no measure of its error."""
 
+    @property
+    def is_continuous(self) -> bool:
+        return self.action.ndim == 2
+
     @cached_property
     def known(self) -> np.ndarray:
         """By state, whether the target's action is."""

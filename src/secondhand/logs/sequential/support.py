@@ -16,12 +16,11 @@ def untried_share(problem: Problem, features: np.ndarray) -> float:
     random, worth = generator(problem.seed, Stream.FITTED_Q), problem.earning.worth
     asked = random.choice(len(worth), ASKED, p=worth / worth.sum())
     searched = random.permutation(len(worth))[:SEARCHED]
-    is_continuous = problem.action.ndim == 2
-    count = min(NEIGHBOURS["continuous" if is_continuous else "choices"], len(searched))
+    count = min(NEIGHBOURS["continuous" if problem.is_continuous else "choices"], len(searched))
     known = features[searched]
     distances = (known**2).sum(1) - 2 * features[asked] @ known.T
     near = searched[np.argpartition(distances, count - 1)[:, :count]]
-    if not is_continuous:
+    if not problem.is_continuous:
         untried = problem.target[asked]
         np.put_along_axis(untried, problem.action[near], 0, axis=1)
         return float(untried.sum(1).mean())
