@@ -53,6 +53,15 @@ def test_on_generated_rankings_ips_is_unbiased_and_cab_runs_from_dm_to_ips():
     assert abs(world.error("dm").bias) > 0.1
 
 
+@pytest.mark.parametrize("test_line", ["1 qid:3 1:0.5", "1 qid:3 1:0.5 7:1"])
+def test_a_ranker_fitted_on_one_letor_file_can_score_the_other(tmp_path, test_line):
+    (tmp_path / "train.txt").write_text("3 qid:1 1:0.9 2:0.1\n0 qid:1 1:0.2\n")
+    (tmp_path / "test.txt").write_text(test_line)
+    train, test = cab_ranking._read(tmp_path)
+    assert cab_ranking.USERS.ranker(train, np.random.default_rng(0))(test).tolist() == [1]
+    assert test.features.tolist() == [[0, 0.5, 0]]
+
+
 @pytest.mark.parametrize("paper", ["cab", "cab-ranking"])
 def test_a_folder_without_data_is_refused(command, tmp_path, paper):
     assert str(tmp_path) in command("reproduce", paper, "--data", tmp_path).refusal

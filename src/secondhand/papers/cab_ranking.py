@@ -57,8 +57,9 @@ def _read(folder: Path) -> tuple[Judgements, Judgements]:
     train, test = letor.read(found[0]), letor.read(found[1])
     if not USERS.attraction(train).any():
         raise InputError(f"{found[0]} has no grade of {USERS.relevant_from} or more to click on.")
-    lacking = max(train.features.shape[1] - test.features.shape[1], 0)
-    return train, Judgements(test.query, test.grade, np.pad(test.features, ((0, 0), (0, lacking))))
+    width = train.features.shape[1]  # the files are sparse, so either may lack the last features
+    features = np.pad(test.features, ((0, 0), (0, max(width - test.features.shape[1], 0))))
+    return train, Judgements(test.query, test.grade, features[:, :width])
 
 
 def _generated(
