@@ -90,6 +90,11 @@ def test_a_bad_click_log_is_refused(log, asked, message):
         estimate(log, "uniform", **asked)
 
 
+def test_a_function_must_not_give_its_scores_as_lists_of_different_lengths():
+    with pytest.raises(InputError, match="different lengths"):
+        estimate(LOG, lambda rows: [[1.0, 2.0], [1.0]], position_bias=1, estimators="ips")
+
+
 def test_a_ranker_learned_from_simulated_clicks_finds_the_relevant_feature(
     judgements, command, tmp_path
 ):

@@ -106,6 +106,8 @@ def test_uniform_is_over_each_rows_allowed_actions(spelt):
         (KEYED.rename({"target_email": "target_call"}), "order", "column 'target_call'.*unknown"),
         (lambda rows: rows["height"], (), "The target raised"),
         (lambda rows: np.ones((len(rows), 2)), (), "returned shape"),
+        (lambda rows: [[1.0], [0.5, 0.5]] * (len(rows) // 2), (), "different lengths"),
+        (lambda rows: {}, (), "one probability per row and action"),
         ("missing.csv", (), "is not uniform, a file"),
     ],
 )

@@ -45,6 +45,16 @@ def call_on(function: Any, frame: Any, as_pandas: bool) -> Any:
         raise InputError(f"The target raised {type(error).__name__}: {error}") from error
 
 
+def as_array(answer: Any) -> np.ndarray:
+    """What the user's code returned."""
+    try:
+        return np.asarray(answer)
+    except ValueError as error:
+        raise InputError(
+            "The target returned rows of different lengths. Return as many values for each."
+        ) from error
+
+
 @contextmanager
 def in_target_file() -> Iterator[None]:
     try:

@@ -9,7 +9,7 @@ import polars as pl
 from secondhand.errors import InputError
 from secondhand.files.tables import find_column, numbers
 from secondhand.logs.columns import IMPRESSION, ROW, locate
-from secondhand.logs.joining import Lookup, call_on, in_target_file, opened
+from secondhand.logs.joining import Lookup, as_array, call_on, in_target_file, opened
 from secondhand.logs.policy import LogPolicy
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def _column(column: pl.Series, frame: pl.DataFrame, log: "ClickLog") -> np.ndarr
 
 def _function(function: Any, frame: pl.DataFrame, log: "ClickLog") -> np.ndarray:
     seen = frame.drop(ROW, IMPRESSION, *log.rewards)
-    scores = np.asarray(call_on(function, seen, log.source.is_pandas))
+    scores = as_array(call_on(function, seen, log.source.is_pandas))
     if scores.shape != (len(frame),):
         raise InputError(f"The target must return one score per row, not shape {scores.shape}.")
     return _column(pl.Series("the target's score", scores), frame, log)

@@ -10,7 +10,7 @@ from secondhand.errors import InputError
 from secondhand.files.tables import find_column
 from secondhand.logs.columns import ROW, listed, locate, prefixed
 from secondhand.logs.encoding import numbers_or_gaps
-from secondhand.logs.joining import Lookup, call_on, in_target_file, key_columns, opened
+from secondhand.logs.joining import Lookup, as_array, call_on, in_target_file, key_columns, opened
 from secondhand.logs.policy import LogPolicy
 from secondhand.logs.probabilities import UNKNOWN_HINT, distribution, family, probability
 
@@ -188,8 +188,10 @@ def _function(function: Any, decisions: "Decisions", log: "TidyLog") -> np.ndarr
     answer = call_on(function, seen, log.source.is_pandas)
     if hasattr(answer, "columns") or isinstance(answer, Mapping):
         by_name = {str(name): answer[name] for name in getattr(answer, "columns", answer)}
+        if not by_name:
+            raise InputError("The target must return one probability per row and action.")
         return _by_label(by_name, decisions, log)
-    answer = np.asarray(answer)
+    answer = as_array(answer)
     if answer.shape == (len(seen),):
         return _choices(pl.Series("the target", answer.tolist(), strict=False), decisions.rows, log)
     if answer.shape != (len(seen), len(log.actions)):

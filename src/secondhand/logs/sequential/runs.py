@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from secondhand.errors import InputError
-from secondhand.logs.joining import call_on
+from secondhand.logs.joining import as_array, call_on
 from secondhand.logs.sequential.timeline import Timeline
 from secondhand.spaces import PLAIN_KEY, Layout
 
@@ -29,7 +29,7 @@ def act_on(policy: Any, observations: Mapping[str, np.ndarray], timeline: Timeli
 
     def ask(some: np.ndarray) -> np.ndarray:
         batch = layout.as_observed({key: array[some] for key, array in shaped.items()})
-        answer = np.asarray(policy(batch) if is_run(policy) else call_on(policy, batch, False))
+        answer = as_array(policy(batch) if is_run(policy) else call_on(policy, batch, False))
         if answer.shape[:1] != (len(some),):
             raise InputError(
                 f"Given {len(some):,} observations, the target returned shape {answer.shape}. "
