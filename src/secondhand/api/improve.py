@@ -12,20 +12,23 @@ from secondhand.errors import InputError, unknown
 from secondhand.files.outputs import check_output
 from secondhand.logs import splitting
 from secondhand.logs.assess import Request, assess
-from secondhand.logs.clicks import IMPRESSION, ClickLog
-from secondhand.logs.columns import Columns, locate
+from secondhand.logs.clicks import ClickLog
+from secondhand.logs.columns import IMPRESSION, Columns, locate
+from secondhand.logs.conclusions import in_words
 from secondhand.logs.estimators import Estimator
 from secondhand.logs.intervals import Interval
 from secondhand.logs.log import Log
 from secondhand.logs.opening import open_log
 from secondhand.logs.policy import LogPolicy
 from secondhand.logs.results import ESTIMATED, Assessment, Bounds, Diagnostics
-from secondhand.logs.verdict import in_words
 from secondhand.reporting.numbers import shown
 
 MODELS = ("linear", "neural")
 LEARNING_CELLS = 20_000_000  # rows times actions
 FEWEST_ROWS = 40
+_NOTHING_BETTER = (
+    "Found nothing better: the held-back rows do not show a gain over the logged policy."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,18 +159,12 @@ def improve(
     )
 
 
-_NOTHING_BETTER = (
-    "Found nothing better: the held-back rows do not show a gain over the logged policy."
-)
-
-
 def _objective(name: str | None, log: Log) -> Estimator:
     estimator = estimator_named(name or ("cab" if log.is_ranking else "cab_dr"))
     if reason := traits_of(log, {}).excludes(estimator.name):
         raise InputError(f"{estimator.name} cannot be the objective: {reason}.")
-    if not (
-        estimator.differentiable or log.is_ranking
-    ):  # a click's weight is the same for any ranker
+    # A click's weight is the same for any ranker, so there a jump does no harm.
+    if not (estimator.differentiable or log.is_ranking):
         smooth = estimator.name.replace("switch", "cab")
         raise InputError(
             f"{estimator.name} jumps at its threshold, so it has no gradient. Use {smooth}."

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from secondhand.logs.conclusions import FEWEST_UNITS, within
 from secondhand.logs.intervals import Interval, Spread, cautious, plain
 from secondhand.logs.results import Diagnostics
 from secondhand.logs.sequential.evidence import Evidence
@@ -50,10 +51,7 @@ class Figures:
         if name not in (self.unbiased, "fqe") and self.evidence.earning.is_one_step:
             return plain(self.tally, self.mean(name))  # as for any log of single decisions
         found = self._interval(name, self.mean(name))
-        if self.tally.units < 10:
-            return found
-        low, high = max(found.low, self.possible[0]), min(found.high, self.possible[1])
-        return Interval(found.value, min(low, found.value), max(high, found.value))
+        return found if self.tally.units < FEWEST_UNITS else within(found, self.possible)
 
     def less_logged(self, name: str) -> Interval:
         return self._interval(name, self.mean(name) - self.mean("logged"))
@@ -69,19 +67,12 @@ class Figures:
     @cached_property
     def diagnostics(self) -> Diagnostics:
         weights, total = self.weights, self.weights.sum()
-        of_weights = [math.nan] * 5
+        effective = mean_weight = error = largest = share = math.nan
         if len(weights):
             mean = self.mean("weight")
-            effective = total**2 / (weights @ weights or 1)
-            largest = weights.max()
-            of_weights = [
-                effective,
-                mean.value,
-                self.tally.error(mean),
-                largest,
-                largest / (total or 1),
-            ]
-        effective, mean_weight, error, largest, share = map(float, of_weights)
+            mean_weight, error = mean.value, self.tally.error(mean)
+            effective = float(total**2 / (weights @ weights or 1))
+            largest, share = float(weights.max()), float(weights.max() / (total or 1))
         untried = self.mean("untried").value if self.has("untried") else 0
         return Diagnostics(
             effective_sample_size=effective,
