@@ -182,6 +182,25 @@ def test_a_missing_last_observation_costs_one_step_but_never_the_final_reward(de
     assert [episode.rewards.sum() for episode in kept.episodes] == [10] * 8
 
 
+def test_a_missing_last_observation_costs_no_probabilities(demos):
+    chances = np.linspace(0.1, 1, 20)
+    short = [
+        replace(one, observations=one.observations["observation"][:-1], probabilities=chances)
+        for one in demos
+    ]
+    np.testing.assert_array_equal(for_training(short).episodes[0].probabilities, chances[:-1])
+
+
+def test_a_recording_without_one_whole_step_is_refused(demos):
+    openings = [
+        Episode(one.observations["observation"][:1], one.actions[:1], one.rewards[:1])
+        for one in demos
+    ]
+    assert problems(openings)["rewards"].fatal
+    with pytest.raises(InputError, match="No demonstration has a whole step"):
+        for_training(openings)
+
+
 def test_several_sources_are_all_learned_from(demos, tmp_path, caplog):
     caplog.set_level("INFO", "secondhand")
     secondhand.train(POINT, [demos[:6], with_starts(demos)], steps=10, set=QUICK, out=tmp_path)

@@ -72,7 +72,10 @@ def _examine(
     if for_training and not need_rewards:
         return Examination(episodes, problems)
 
-    episodes = [e for e in episodes if len(e) > 1 or e.has_last_observation]
+    if not (whole := [e for e in episodes if len(e) > 1 or e.has_last_observation]):
+        message = "No demonstration has a whole step, with the observation after it."
+        return Examination(episodes, [*problems, Problem("rewards", message, fatal=True)])
+    episodes = whole
     goals = None if task.spec.reward or trust_rewards else _usable_goals(task)
     computed = task.spec.reward or goals or trust_rewards
     sample = None if computed and for_training else rewards.replay_sample(episodes, task)

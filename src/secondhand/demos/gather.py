@@ -84,8 +84,6 @@ def accepted(
         episodes += found.episodes
     if need_rewards:
         episodes = [_complete(episode, task) for episode in episodes]
-    if not episodes:
-        raise InputError("No demonstration has a whole step, with the observation after it.")
     return _sorted_by_success(episodes, task)
 
 

@@ -76,8 +76,6 @@ def rewards_resemble(episodes: Sequence[Episode], task: Task) -> Problem | None:
         played.append(as_episode(replay(task, actions, start), start))
     known, known_reward, known_episode = _openings(played, task)
     asked, asked_reward, asked_episode = _openings(episodes[:OPENINGS], task)
-    if len(asked) == 0:
-        return None
 
     scale = np.concatenate([known, asked]).std(axis=0) + 1e-3
     among = _distances(known / scale, known / scale)

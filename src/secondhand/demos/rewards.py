@@ -35,6 +35,7 @@ def cut(episode: Episode, steps: int, terminated: bool = False) -> Episode:
         terminated,
         None if episode.success is None else episode.success[:steps],
         episode.start,
+        probabilities=None if episode.probabilities is None else episode.probabilities[:steps],
     )
 
 
