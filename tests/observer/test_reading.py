@@ -56,6 +56,12 @@ def test_fit_names_the_fault_and_writes_nothing(command, strangers, tmp_path, sp
     assert not (tmp_path / "m").exists()
 
 
+@pytest.mark.parametrize("name", ["agent_id", "episode", "step", "reward"])
+def test_lists_in_a_column_of_single_values_are_refused(strangers, name):
+    with pytest.raises(InputError, match=f"Column '{name}' holds List"):
+        read_log(strangers.with_columns(pl.concat_list(name, name)), Columns())
+
+
 def test_an_action_that_the_observer_never_met_is_refused(predict, strangers):
     with pytest.raises(InputError, match="Row 3: the action 'swim' is unknown"):
         predict(with_cell(strangers, "action", 2, "swim"))

@@ -1,5 +1,6 @@
 """A behaviour log: a table with a row for each step of each agent."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -64,8 +65,7 @@ def read_behaviour(
         raise InputError("The log has no rows.")
     chosen, notes = _features(frame, roles, features)
     agent_id = frame[roles["agent_id"]]
-    is_total = agent_id.tail(1).cast(pl.String).str.contains(r"(?i)^(grand )?(totals?|sum):?$")
-    if is_total.any():
+    if re.fullmatch(r"(grand )?(totals?|sum):?", str(agent_id[-1]), re.IGNORECASE):
         raise InputError(f"Row {len(frame)} is a total, not a step. Remove it.")
     time = frame[roles["time"]] if "time" in roles else None
     order, agent, new_episode = time_order(
@@ -79,7 +79,7 @@ def read_behaviour(
         observations={name: _values(frame[column])[order] for name, column in chosen.items()},
         actions=actions,
         action=action[order],
-        reward=_rewards(frame[roles["reward"]])[order] if "reward" in roles else None,
+        reward=_numbers_or_gaps(frame[roles["reward"]])[order] if "reward" in roles else None,
         source_row=order,
         keys=frame.select(roles[role] for role in _REQUIRED),
         notes=notes,
@@ -150,7 +150,7 @@ def _values(column: pl.Series) -> np.ndarray:
     if column.dtype == pl.String and column.n_unique() > 32:
         is_number = as_floats(column).is_not_null()
         if is_number.sum() > 0.9 * column.count() and not is_number.all():
-            _rewards(column)  # a slip in a column of numbers must not make it a category
+            _numbers_or_gaps(column)  # a slip in a column of numbers must not make it a category
     loaded = frame_columns(column.to_frame())
     with naming(f"Column {column.name!r}"):
         if column.name not in loaded:
@@ -158,9 +158,9 @@ def _values(column: pl.Series) -> np.ndarray:
         return loaded[column.name].load()
 
 
-def _rewards(column: pl.Series) -> np.ndarray:
+def _numbers_or_gaps(column: pl.Series) -> np.ndarray:
     """Floats, with NaN for an empty cell."""
+    values = as_floats(column).to_numpy()
     is_gap = column.cast(pl.String).str.to_lowercase().is_in(MISSING).fill_null(True).to_numpy()
-    values = np.full(len(column), np.nan)
-    values[~is_gap] = numbers(column.filter(~is_gap), np.flatnonzero(~is_gap) + 1)
+    numbers(column.filter(~is_gap), np.flatnonzero(~is_gap) + 1)  # refuses any other cell
     return values
