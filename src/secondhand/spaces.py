@@ -18,16 +18,33 @@ GOAL_PREFIX = "goal_"
 
 
 def by_key(observation: Any) -> dict[str, np.ndarray]:
-    """Any observation as a flat dict of arrays. Nested keys are joined with a slash."""
-    if not isinstance(observation, Mapping):
-        return {PLAIN_KEY: np.asarray(observation)}
-    arrays = {}
-    for key, value in observation.items():
+    """Any observation as a flat dict of arrays."""
+    return {key: np.asarray(part) for key, part in flat_dict(observation).items()}
+
+
+def flat_dict(whole: Any) -> dict[str, Any]:
+    """The parts of an observation, or of its space. Nested keys are joined with a slash."""
+    if not isinstance(whole, Mapping):
+        return {PLAIN_KEY: whole}
+    parts = {}
+    for key, value in whole.items():
         if isinstance(value, Mapping):
-            arrays.update({f"{key}/{inner}": array for inner, array in by_key(value).items()})
+            parts.update({f"{key}/{inner}": part for inner, part in flat_dict(value).items()})
         else:
-            arrays[key] = np.asarray(value)
-    return arrays
+            parts[key] = value
+    return parts
+
+
+def nested_dict(parts: Mapping[str, Any]) -> dict[str, Any]:
+    """A level of dicts for each slash in a key."""
+    nested: dict[str, Any] = {}
+    for key, part in parts.items():
+        *parents, leaf = key.split("/")
+        level = nested
+        for parent in parents:
+            level = level.setdefault(parent, {})
+        level[leaf] = part
+    return nested
 
 
 def is_image(shape: tuple[int, ...]) -> bool:
@@ -132,16 +149,7 @@ class Layout:
 
     def as_observed(self, arrays: Mapping[str, Any]) -> Any:
         """The inverse of `by_key`: the form in which the task itself gives an observation."""
-        if not self.is_dict:
-            return arrays[PLAIN_KEY]
-        nested: dict[str, Any] = {}
-        for key, array in arrays.items():
-            *parents, leaf = key.split("/")
-            level = nested
-            for parent in parents:
-                level = level.setdefault(parent, {})
-            level[leaf] = array
-        return nested
+        return nested_dict(arrays) if self.is_dict else arrays[PLAIN_KEY]
 
     def misfit(self, arrays: Mapping[str, np.ndarray]) -> str | None:
         """The first entry that is none of its categories, or no byte though it should be."""

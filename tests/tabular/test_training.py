@@ -13,7 +13,7 @@ from gymnasium import spaces, wrappers
 import secondhand
 from secondhand import Episode, InputError
 from secondhand.policies.table import TablePolicy
-from secondhand.tabular import exact
+from secondhand.tabular import exact, features
 from secondhand.tabular.methods import METHODS
 from secondhand.tabular.model import published
 from secondhand.tasks.spec import TaskSpec
@@ -95,6 +95,17 @@ def test_a_table_exports_with_its_keys_and_the_tasks_own_numbering(tmp_path):
     assert session.run(["action"], inputs)[0].tolist() == [-1, 1]
     with pytest.raises(InputError, match="from -3 to 3"):
         secondhand.load(run)({"cue": 0, "place": 4})
+
+
+def test_a_key_may_have_a_slash_in_its_name():
+    space = spaces.Dict({"arm/angle": spaces.Box(-3, 3), "cue": spaces.Discrete(2)})
+    task = wrappers.TransformObservation(
+        corridor(),
+        lambda seen: {"arm/angle": np.float32([seen["place"]]), "cue": seen["cue"]},
+        space,
+    )
+    ends, _ = features.spans(Task(TaskSpec(task)))
+    assert ends.tolist() == [[-3, 0], [3, 1]]
 
 
 @pytest.mark.parametrize(

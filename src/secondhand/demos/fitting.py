@@ -11,7 +11,7 @@ from secondhand.demos.contents import columns
 from secondhand.demos.problems import Problem, found
 from secondhand.episodes.episode import Episode
 from secondhand.seeds import Stream, episode_seed
-from secondhand.spaces import Choices, Layout
+from secondhand.spaces import Choices, Layout, flat_dict
 from secondhand.tasks.task import Task
 
 MAP_HINT = "--demo-map selects, orders and renames keys and columns."
@@ -86,7 +86,7 @@ def observations_of_other_kinds(episodes: Sequence[Episode], task: Task) -> Iter
 def observations_in_other_units(episodes: Sequence[Episode], task: Task) -> Iterator[Problem]:
     """Outside the declared bounds, or starting at quite another magnitude than the task does."""
     starts = [task.reset(episode_seed(0, Stream.PROBES, index)) for index in range(RESETS)]
-    layout = task.layout
+    layout, parts = task.layout, flat_dict(task.env.observation_space)
     for key in layout.shapes:
         if key in layout.categories or key in layout.frames or layout.is_bytes:
             continue
@@ -96,14 +96,13 @@ def observations_in_other_units(episodes: Sequence[Episode], task: Task) -> Iter
         apart = np.flatnonzero((small > 0.01) & (large > UNIT_RATIO * small))
         # One or two episodes may start near zero by chance.
         apart = apart[(ours > theirs)[apart] | (len(episodes) >= RESETS)]
-        space = _part(task.env.observation_space, key)
         if len(apart):
             what = (
                 f"starts at about {ours[apart[0]]:.3g} in size, where the task starts at about "
                 f"{theirs[apart[0]]:.3g}. Are the units, and the order of the columns, the task's?"
             )
             yield found("units", what, 0, 0, repr(key), apart[0], fatal=True)
-        elif isinstance(space, spaces.Box):
+        elif isinstance(space := parts[key], spaces.Box):
             excess = _Excess(episodes, repr(key), space)
             if excess.far_share > 0.05 and all(space.contains(s.observation[key]) for s in starts):
                 verdict = "Are the units, and the order of the columns, the task's?"
@@ -157,9 +156,3 @@ class _Excess:
 def _magnitude(observations: Sequence[np.ndarray]) -> np.ndarray:
     flat = np.array(observations, np.float64).reshape(len(observations), -1)
     return np.sqrt(np.mean(flat**2, axis=0))
-
-
-def _part(space: spaces.Space, key: str) -> spaces.Space:
-    for name in key.split("/"):
-        space = space.get(name, space) if isinstance(space, spaces.Dict) else space
-    return space

@@ -2,14 +2,13 @@
 
 import logging
 import math
-from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from secondhand.errors import InputError
 from secondhand.policies.coding import Coding
-from secondhand.spaces import Layout
+from secondhand.spaces import Layout, flat_dict
 from secondhand.tabular.online import random_play
 from secondhand.tabular.settings import TileSettings
 from secondhand.tasks.task import Task
@@ -31,16 +30,13 @@ def table_states(layout: Layout) -> int | None:
 
 def spans(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """The low and high end of each entry of a row, and whether that entry is a category."""
-    layout = task.layout
+    layout, parts = task.layout, flat_dict(task.env.observation_space)
     ends, is_category = np.zeros((2, layout.width)), np.ones(layout.width, bool)
     for key, columns in layout.columns.items():
-        space: Any = task.env.observation_space
-        for name in key.split("/") * layout.is_dict:
-            space = space[name]
         if key in layout.categories:
             first, count = np.array(layout.categories[key]).T
             ends[:, columns] = first, first + count - 1
-        elif isinstance(space, Box):
+        elif isinstance(space := parts[key], Box):
             ends[:, columns] = space.low.ravel(), space.high.ravel()
             is_category[columns] = False
         else:  # flags

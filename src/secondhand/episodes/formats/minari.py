@@ -12,6 +12,7 @@ from secondhand.episodes.episode import Start
 from secondhand.episodes.formats.nested import nested_columns
 from secondhand.episodes.formats.signatures import refuse_impostor
 from secondhand.errors import InputError
+from secondhand.spaces import nested_dict
 
 HDF5_NAME = "main_data.hdf5"
 
@@ -80,15 +81,8 @@ def _from_arrow(data: Path, numbers: Sequence[int], metadata: Mapping[str, Any])
 
 def _reset_arguments(attributes: Mapping[str, Any]) -> dict[str, Any]:
     """Minari flattens nested options into attributes named `options/outer/inner`."""
-    nested: dict[str, Any] = {}
-    for name in attributes:
-        if name == "seed" or name.startswith("options/"):
-            *parents, leaf = name.split("/")
-            branch = nested
-            for parent in parents:
-                branch = branch.setdefault(parent, {})
-            branch[leaf] = attributes[name]
-    return nested
+    names = (name for name in attributes if name == "seed" or name.startswith("options/"))
+    return nested_dict({name: attributes[name] for name in names})
 
 
 def _start(about: Mapping[str, Any]) -> Start | None:
