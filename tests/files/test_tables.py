@@ -75,6 +75,8 @@ def test_a_comma_that_could_mark_thousands_is_not_guessed(tmp_path):
         (b"", "is empty"),
         (b"a,a\n1,2\n", "2 columns are called 'a'"),
         (b"a,b\n1,2\n1,2\n1,2,3\n", "line 4: 3 fields"),
+        pytest.param(b"a,b\n" + b"1,2\n" * 300 + b"1,2,3\n", "line 302: 3 fields", id="far down"),
+        pytest.param(b"a,b\r" + b"1,2\r" * 300 + b"1,2,3\r", "line 302: 3 fields", id="returns"),
         ("a,b\n1,é\n".encode("utf-16"), "not UTF-8"),
         (b'{"a": 1}\n{"a": 2,}\n', "line 2: not valid JSON"),
         (b"PAR1 cut short", "Could not read"),

@@ -5,9 +5,7 @@ import gzip
 import io
 import json
 import os
-import re
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,12 +16,12 @@ import polars as pl
 
 from secondhand.errors import InputError
 from secondhand.files.atomic import replacing
+from secondhand.files.cells import CODE, column_names, plain_numerals
+from secondhand.files.delimited import read_delimited
 
 TABLE_SUFFIXES = (".csv", ".parquet")  # what we write
-SEPARATORS = ",;\t|"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")  # only in a column of numbers
 _FORMULA = "[-=+@]"
-_CODE = r"0\d+|\d{19,}"  # digits that would not survive as a number
 _HEAD_BYTES = 1 << 18
 _UNREADABLE = (pl.exceptions.PolarsError, UnicodeError, csv.Error, OSError, EOFError, zlib.error)
 
@@ -46,7 +44,8 @@ def read_table(source: Any) -> pl.DataFrame:
                 return _trim_names(pl.read_parquet(file))
         if start.startswith((b"{", b"[")) or "json" in "".join(path.suffixes[-2:]).lower():
             return _trim_names(_read_json(path, is_array=start.startswith(b"[")))
-        return _read_delimited(path)
+        frame, separator = read_delimited(path, head(path), read_lines(path))
+        return _tidy(frame, decimal_comma=separator != ",")
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
@@ -151,17 +150,8 @@ def _from_memory(source: Any) -> pl.DataFrame:
 
 def _trim_names(frame: pl.DataFrame) -> pl.DataFrame:
     renamed = frame.clone()
-    renamed.columns = _distinct(frame.columns)
+    renamed.columns = column_names(frame.columns)
     return renamed
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    # polars would take a column called * or ^a$ for a pattern.
-    trimmed = [re.sub(r"^(\*|\^.*\$)$", r"[\1]", name.strip()) for name in names]
-    for name, count in Counter(trimmed).items():
-        if name and count > 1:
-            raise InputError(f"{count} columns are called {name!r}. Rename all but one.")
-    return [name or f"Unnamed: {index}" for index, name in enumerate(trimmed)]  # as pandas does
 
 
 def _read_json(path: Path, is_array: bool) -> pl.DataFrame:
@@ -190,71 +180,6 @@ def _json_records(path: Path, is_array: bool) -> list[dict[str, Any]]:
     return records
 
 
-def _read_delimited(path: Path) -> pl.DataFrame:
-    lines = read_lines(path)
-    sample = [line for _, line in zip(range(200), lines, strict=False)]
-    separator, title_lines, header = _find_header(sample)
-    names = _distinct(header)
-    source: Path | bytes = path
-    if b"\r" in head(path).replace(b"\r\n", b""):  # polars knows no lone carriage returns
-        source = "".join([*sample, *lines]).encode()
-
-    def read(**options: Any) -> pl.DataFrame:
-        options |= {"separator": separator, "skip_lines": title_lines, "glob": False}
-        return pl.read_csv(source, new_columns=names, **options)
-
-    # polars would read the code 007 as the number 7.
-    below = csv.reader(sample[title_lines + 1 :], delimiter=separator)
-    cells = (cell for row in below for cell in zip(names, row, strict=False))
-    codes = {name: pl.String for name, cell in cells if re.fullmatch(_CODE, cell)}
-    try:
-        frame = read(infer_schema_length=200, schema_overrides=codes or None)
-    except pl.exceptions.ComputeError:  # a column changes its type further down
-        frame = _read_as_text(read, path, separator, title_lines)
-    return _tidy(frame, decimal_comma=separator != ",")
-
-
-def _read_as_text(read: Any, path: Path, separator: str, title_lines: int) -> pl.DataFrame:
-    try:
-        return read(infer_schema=False)
-    except pl.exceptions.PolarsError:
-        rows = csv.reader(read_lines(path), delimiter=separator)
-        width = next(len(row) for row in rows if rows.line_num > title_lines)
-        for row in rows:
-            if len(row) > width:
-                raise InputError(
-                    f"{path}, line {rows.line_num}: {len(row)} fields under a header of {width}."
-                ) from None
-        raise
-
-
-def _find_header(sample: list[str]) -> tuple[str, int, list[str]]:
-    """The separator that gives the widest table, the lines above its header, and the header."""
-
-    def split(separator: str) -> tuple[int, list[tuple[int, list[str]]]]:
-        reader = csv.reader(sample, delimiter=separator, skipinitialspace=True)
-        rows, line = [], 0
-        for row in reader:
-            if any(cell.strip() for cell in row):
-                rows.append((line, row))
-            line = reader.line_num
-        widths = Counter(len(row) for _, row in rows)
-        return max(widths, key=lambda width: (widths[width] * (width > 1), width), default=0), rows
-
-    def agreeing_rows(separator: str) -> tuple[int, int]:
-        width, rows = split(separator)
-        return sum(len(row) == width > 1 for _, row in rows), width
-
-    separator = max(SEPARATORS, key=agreeing_rows)
-    width, rows = split(separator)
-    filled = [sum(bool(cell.strip()) for cell in row) for _, row in rows]
-    for (line, row), cells in zip(rows, filled, strict=True):
-        is_title = cells < max(filled) * 0.75 and cells < max(filled) - 1
-        if not is_title and len(row) >= min(width, max(filled)):
-            return separator, line, row
-    raise InputError("The file has no row of column names.")
-
-
 def _tidy(frame: pl.DataFrame, decimal_comma: bool) -> pl.DataFrame:
     text = pl.col(pl.String).str.strip_chars().str.replace(f"^'({_FORMULA})", "$1")
     frame = frame.with_columns(text.replace("", None))
@@ -274,32 +199,12 @@ def retyped(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
         return text
     lower = text.str.to_lowercase()
     cells = lower.set(lower.is_in(MISSING).fill_null(False), None)
-    if cells.null_count() == len(cells) or cells.str.contains(f"^(?:{_CODE})$").any():
+    if cells.null_count() == len(cells) or cells.str.contains(f"^(?:{CODE})$").any():
         return text
     if cells.drop_nulls().is_in(["true", "false"]).all():
         return cells == "true"
-    cells = _without_thousands_marks(cells)
-    if decimal_comma and _has_decimal_commas(cells):
-        cells = cells.str.replace(",", ".", literal=True)
+    cells = plain_numerals(cells, decimal_comma)
     for kind in (pl.Int64, pl.Float64):
         if (parsed := cells.cast(kind, strict=False)).null_count() == cells.null_count():
             return parsed
     return text
-
-
-def _without_thousands_marks(cells: pl.Series) -> pl.Series:
-    """Only where some cell, like 1,234.5 or 1.234.567, shows what the mark is."""
-    for mark, point in ((",", r"\."), (r"\.", ","), (r"\s", "[.,]")):
-        grouped = rf"^[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+"
-        is_settled = cells.str.contains(rf"{grouped}({point}\d+|{mark}\d{{3}})$")
-        fits = ~cells.str.contains(mark) | cells.str.contains(rf"{grouped}({point}\d+)?$")
-        if is_settled.any() and fits.all():
-            return cells.str.replace_all(mark, "").str.replace(",", ".", literal=True)
-    return cells
-
-
-def _has_decimal_commas(cells: pl.Series) -> bool:
-    """True only if some cell settles it: 1,234 alone could be a thousand or just over one."""
-    with_comma = cells.filter(cells.str.contains(",", literal=True))
-    could_be_thousands = with_comma.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").all()
-    return not could_be_thousands and not cells.str.contains(".", literal=True).any()
