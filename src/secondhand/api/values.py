@@ -12,7 +12,7 @@ from secondhand.api.load import load
 from secondhand.episodes.read import read_episodes
 from secondhand.errors import InputError
 from secondhand.files.outputs import check_output
-from secondhand.files.tables import TABLE_SUFFIXES, write_table
+from secondhand.files.tables import TABLE_SUFFIXES, is_frame, write_table
 from secondhand.logs.actions import Actions
 from secondhand.logs.columns import Columns
 from secondhand.logs.sequential.log import read_episode_log
@@ -121,7 +121,7 @@ def _is_task(source: Any) -> bool:
 def _is_log(source: Any) -> bool:
     if isinstance(source, str | PathLike):
         return bool(LOG_SUFFIXES & {suffix.lower() for suffix in Path(source).suffixes})
-    return type(source).__name__ in ("DataFrame", "LazyFrame")
+    return is_frame(source)
 
 
 def _loaded(policy: Any) -> Any:

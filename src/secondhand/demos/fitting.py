@@ -15,6 +15,7 @@ from secondhand.spaces import Choices, Layout, flat_dict
 from secondhand.tasks.task import Task
 
 MAP_HINT = "--demo-map selects, orders and renames keys and columns."
+UNITS_HINT = "Are the units, and the order of the columns, the task's?"
 UNIT_RATIO = 25  # below degrees to radians, and above anything that chance gives
 RESETS = 8
 
@@ -99,14 +100,13 @@ def observations_in_other_units(episodes: Sequence[Episode], task: Task) -> Iter
         if len(apart):
             what = (
                 f"starts at about {ours[apart[0]]:.3g} in size, where the task starts at about "
-                f"{theirs[apart[0]]:.3g}. Are the units, and the order of the columns, the task's?"
+                f"{theirs[apart[0]]:.3g}. {UNITS_HINT}"
             )
             yield found("units", what, 0, 0, repr(key), apart[0], fatal=True)
         elif isinstance(space := parts[key], spaces.Box):
             excess = _Excess(episodes, repr(key), space)
             if excess.far_share > 0.05 and all(space.contains(s.observation[key]) for s in starts):
-                verdict = "Are the units, and the order of the columns, the task's?"
-                yield excess.problem("units", verdict, fatal=excess.far_share > 0.25)
+                yield excess.problem("units", UNITS_HINT, fatal=excess.far_share > 0.25)
 
 
 def over_time_limit(episodes: Sequence[Episode], task: Task) -> Iterator[Problem]:

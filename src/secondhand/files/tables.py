@@ -48,6 +48,11 @@ def read_table(source: Any) -> pl.DataFrame:
         return _tidy(frame, decimal_comma=separator != ",")
 
 
+def is_frame(source: Any) -> bool:
+    """Of polars or pandas. Told by name, since pandas need not be installed."""
+    return type(source).__name__ in ("DataFrame", "LazyFrame")
+
+
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     """Write Parquet or CSV, by the name. No cell of the CSV becomes a spreadsheet's formula."""
     with replacing(path) as scratch:
@@ -139,7 +144,7 @@ def _open(path: Path) -> Any:
 def _from_memory(source: Any) -> pl.DataFrame:
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return source if isinstance(source, pl.DataFrame) else source.collect()
-    if type(source).__name__ != "DataFrame":
+    if not is_frame(source):
         raise InputError(f"Give a path, or a polars or pandas frame, not {type(source).__name__}.")
     try:
         has_named_index = any(name not in (None, *source.columns) for name in source.index.names)

@@ -8,6 +8,7 @@ from secondhand.nets.mlp import Dense
 from secondhand.observer.grids import BEARINGS, RINGS, Grid
 from secondhand.observer.layers import Weights
 
+SIZES = ("hidden", "memory", "embedding")  # the widths that a user sets, and a file stores
 DISCOUNTS = (0.5, 0.9, 0.99)  # of the successor head
 APPROACHES = 8  # ways in which an action can bear on a plane, such as heading for it
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from secondhand.errors import InputError
 from secondhand.observer.coding import Coding, Situations
-from secondhand.observer.design import Design
+from secondhand.observer.design import SIZES, Design
 from secondhand.observer.folds import Fold, Material
 from secondhand.observer.layers import Weights
 from secondhand.observer.learning import Pace
@@ -57,7 +57,7 @@ def fit(log: Log, settings: FitSettings, seed: int) -> Fit:
             "The log has fewer than two actions to tell apart. List all with --actions."
         )
     coding = Coding.fit(log)
-    sizes = {name: getattr(settings, name) for name in ("hidden", "memory", "embedding")}
+    sizes = {name: getattr(settings, name) for name in SIZES}
     rows, situations = coding.rows(log)
     if len(log.agents) == 1:
         rows = _as_several(rows)
@@ -105,9 +105,7 @@ def _as_several(rows: Rows) -> Rows:
     starts = np.flatnonzero(is_start) if is_start.sum() > 1 else np.arange(len(is_start))
     opens = np.zeros(len(is_start), bool)
     opens[starts[:: max(1, len(starts) // (2 * FOLDS))]] = True
-    return rows._replace(
-        new_agent=opens, new_episode=rows.new_episode | opens, new_chapter=rows.new_chapter | opens
-    )
+    return rows.as_strangers(opens)
 
 
 def _counted(

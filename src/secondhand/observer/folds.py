@@ -78,14 +78,10 @@ class Fold:
                 turn = random.permutation(piece[-1] + 1)[piece]
                 waiting = np.append(waiting, used[np.argsort(turn, kind="stable")])
             chosen, waiting = waiting[:batch], waiting[batch:]
-            rows, fresh = self.material.rows.take(chosen), opens[chosen]
+            rows = self.material.rows.take(chosen).as_strangers(opens[chosen])
             hints, evidence = self.material.hints(self.pool, chosen)
             rows = rows._replace(
-                new_agent=fresh,
-                new_episode=rows.new_episode | fresh,
-                new_chapter=rows.new_chapter | fresh,
-                hints=hints.astype(np.float32),
-                evidence=evidence.astype(np.float32),
+                hints=hints.astype(np.float32), evidence=evidence.astype(np.float32)
             )
             if rows.levels is not None:
                 rows.levels[random.random(rows.levels.shape) < FORGOTTEN_LEVELS] = 0

@@ -34,6 +34,14 @@ class Rows(NamedTuple):
     def take(self, rows: Any) -> "Rows":
         return Rows(*(None if part is None else part[rows] for part in self))
 
+    def as_strangers(self, opens: Any) -> "Rows":
+        """With a new agent at each row that `opens` marks, and at no other."""
+        return self._replace(
+            new_agent=opens,
+            new_episode=self.new_episode | opens,
+            new_chapter=self.new_chapter | opens,
+        )
+
 
 def forward(
     design: Design, weights: Weights, rows: Rows, state: State, noise: Any = None

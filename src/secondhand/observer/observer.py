@@ -15,7 +15,7 @@ from secondhand.nets.mlp import Dense
 from secondhand.observer import counts
 from secondhand.observer.coding import Coding, Situations
 from secondhand.observer.counts import Pool, Tallies
-from secondhand.observer.design import Design
+from secondhand.observer.design import SIZES, Design
 from secondhand.observer.layers import State, Weights, log_softmax
 from secondhand.observer.log import Log
 from secondhand.observer.network import Rows, forward
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 FORMAT = Format("observer", 1)
 MOST_CELLS = 100_000_000
-_SIZES = ("hidden", "memory", "embedding")
 _CHUNK = 512  # rows whose activations stay in the processor's cache
 
 
@@ -111,7 +110,7 @@ class Observer:
     def save(self, path: str | PathLike) -> None:
         header = {
             "coding": self.coding.to_json(),
-            "sizes": {name: getattr(self.design, name) for name in _SIZES},
+            "sizes": {name: getattr(self.design, name) for name in SIZES},
             "situations": self.situations,
             "strength": self.pool.strength,
             "trust": self.trust,

@@ -18,7 +18,7 @@ from secondhand.episodes.formats.signatures import binary_kind, refuse_impostor
 from secondhand.episodes.names import listing, natural
 from secondhand.episodes.read import read_episodes
 from secondhand.errors import InputError, unknown
-from secondhand.files.tables import TABLE_SUFFIXES, read_table
+from secondhand.files.tables import TABLE_SUFFIXES, is_frame, read_table
 from secondhand.observer.log import Log, places_within, read_actions, written
 from secondhand.observer.tables import Columns, read_behaviour
 
@@ -64,7 +64,7 @@ def _is_path(source: Any) -> bool:
 
 def _is_table(source: Any) -> bool:
     if not _is_path(source):
-        return type(source).__name__ in ("DataFrame", "LazyFrame")
+        return is_frame(source)
     path = Path(source).expanduser()
     if not path.is_file():
         return path.suffix.lower() in TABLE_SUFFIXES and not path.exists()

@@ -38,8 +38,7 @@ class TablePolicy:
         return self.interface.bounds.to_task(self._values(rows).argmax(axis=-1))
 
     def __repr__(self) -> str:
-        interface = self.interface
-        return f"TablePolicy({interface.layout} -> {interface.bounds}, {interface.task})"
+        return f"TablePolicy({self.interface})"
 
     def save(self, path: Path) -> None:
         FORMAT.save(path, *self.to_stored())
