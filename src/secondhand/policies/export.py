@@ -32,7 +32,7 @@ def export(policy: Policy, path: Path) -> float:
     for key, shape in layout.shapes.items():
         given = graph.input(key, shapes[key], _dtype(interface, key))
         in_rows = np.array([-1, interface.history, math.prod(shape)], np.int64)
-        flat[key] = graph.node("Reshape", graph.node("Cast", given, to=1), in_rows)
+        flat[key] = graph.node("Reshape", graph.cast(given, np.float32), in_rows)
     outputs = onnx_network.outputs(graph, policy, flat)
 
     metadata: dict[str, Any] = {

@@ -38,6 +38,9 @@ class Graph:
         self._nodes.append(self._onnx.helper.make_node(operator, names, [result], **attributes))
         return result
 
+    def cast(self, value: str, dtype: Any) -> str:
+        return self.node("Cast", value, to=self._element(dtype))
+
     def write(
         self,
         path: Path,
@@ -77,5 +80,8 @@ class Graph:
         return name
 
     def _declare(self, name: str, shape: Sequence[int], dtype: Any) -> Any:
-        element = self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        element = self._element(dtype)
         return self._onnx.helper.make_tensor_value_info(name, element, ["batch", *shape])
+
+    def _element(self, dtype: Any) -> int:
+        return self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

@@ -29,7 +29,7 @@ def outputs(graph: Graph, policy: Policy, flat: Mapping[str, str]) -> str:
     for column, first, count in encoding.categories:
         options = np.arange(first, first + count, dtype=np.float32)
         matches = graph.node("Equal", columns((column, column + 1)), options)
-        vector.append(graph.node("Cast", matches, to=1))
+        vector.append(graph.cast(matches, np.float32))
     parts = [graph.node("Flatten", graph.node("Concat", *vector, axis=2))] if vector else []
     for image, encoder in zip(encoding.images, policy.encoders, strict=True):
         parts.append(_convolved(graph, standardised(image.span), image, encoding.history, encoder))

@@ -68,7 +68,7 @@ class TablePolicy:
         for key, shape in layout.shapes.items():
             dtype = np.int64 if key in layout.categories else np.float32
             probe[key] = rows[:, layout.columns[key]].reshape(-1, *shape).astype(dtype)
-            given = graph.node("Cast", graph.input(key, shape, dtype), to=_DOUBLE)
+            given = graph.cast(graph.input(key, shape, dtype), np.float64)
             flat.append(graph.node("Reshape", given, np.array([-1, 1, math.prod(shape)])))
         features = _features(graph, coding, graph.node("Concat", *flat, axis=2))
         tiles = graph.node("Gather", self.weights, features)
@@ -88,14 +88,11 @@ class TablePolicy:
         return self.weights[self.coding(rows)].sum(axis=-2)
 
 
-_INT64, _DOUBLE = 7, 11  # ONNX's numbers for these types
-
-
 def _features(graph: Graph, coding: Coding, rows: str) -> str:
     """`Coding.__call__`, for rows of shape (batch, 1, width)."""
     low, scale, top, *_ = coding.axes
     fine = graph.node("Mul", graph.node("Sub", rows, low), scale)
-    fine = graph.node("Cast", graph.node("Min", graph.node("Max", fine, 0 * top), top), to=_INT64)
+    fine = graph.cast(graph.node("Min", graph.node("Max", fine, 0 * top), top), np.int64)
     cells = graph.node("Div", graph.node("Add", fine, coding.shifts), coding.widths)
     parts = graph.node("Mul", cells, coding.strides)
     index = graph.node("ReduceSum", parts, np.array([2]), keepdims=0)
