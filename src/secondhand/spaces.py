@@ -48,6 +48,7 @@ def nested_dict(parts: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def is_image(shape: tuple[int, ...]) -> bool:
+    """Whether one observation of this shape is large enough for convolutions."""
     return len(shape) in (2, 3, 4) and sorted(shape)[-2] >= 16 and math.prod(shape) >= 1024
 
 

@@ -8,7 +8,7 @@ from secondhand.observer import heads
 from secondhand.observer.design import initial_weights
 from secondhand.observer.layers import Tape
 from secondhand.observer.network import forward
-from secondhand.observer.opinions import weighed
+from secondhand.observer.posterior import weighed
 from secondhand.observer.scan import recurrence
 from secondhand.papers.tomnet import watching
 from secondhand.tasks.gridworld import populations

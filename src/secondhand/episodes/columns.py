@@ -75,6 +75,11 @@ def unreadable_column(content: str) -> Column:
 
 
 def looks_like_images(shape: tuple[int, ...], dtype: np.dtype) -> bool:
+    """Whether a column must keep its shape, and so have an observation key of its own.
+
+    This is not `spaces.is_image`. A grid of bytes counts however small it is, and three axes of
+    floats never do, since they may be episodes, steps and entries.
+    """
     if dtype == np.uint8:
         return len(shape) >= 3
     return len(shape) >= 4 and sum(side >= 16 for side in shape[-3:]) >= 2

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from secondhand.observer import heads
 from secondhand.observer.design import Design
 from secondhand.observer.layers import State, Tape, Weights, dense, join, relu
-from secondhand.observer.opinions import weighed
+from secondhand.observer.posterior import weighed
 from secondhand.observer.scene import Scene
 
 
