@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from secondhand.observer import heads
 from secondhand.observer.design import Design
 from secondhand.observer.layers import State, Tape, Weights, dense, join, relu
-from secondhand.observer.opinions import weighed
+from secondhand.observer.posterior import weighed
 from secondhand.observer.scene import Scene
 
 
@@ -33,6 +33,14 @@ class Rows(NamedTuple):
 
     def take(self, rows: Any) -> "Rows":
         return Rows(*(None if part is None else part[rows] for part in self))
+
+    def as_strangers(self, opens: Any) -> "Rows":
+        """With a new agent at each row that `opens` marks, and at no other."""
+        return self._replace(
+            new_agent=opens,
+            new_episode=self.new_episode | opens,
+            new_chapter=self.new_chapter | opens,
+        )
 
 
 def forward(
