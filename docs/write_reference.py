@@ -12,8 +12,8 @@ from secondhand.cli import COMMANDS, main
 
 OPENING = """# Reference
 
-Generated from the code by `make reference`. Every command also takes `--json`. The settings for `--set` are in
-[Recipes](recipes.md#settings) and [Tables](tabular.md).
+Generated from the code by `make reference`. Every command also takes `--json`. The settings for
+`--set` are in [Recipes](recipes.md#settings) and [Tables](tabular.md).
 """
 
 

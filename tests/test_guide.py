@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -50,3 +51,14 @@ def test_the_reference_has_every_flag_and_signature():
         )
         assert next(flags) == next(flags), f"run `make reference`, for {name}"
     assert all(f"`{writer['signature'](name)}`" in page for name in writer["python_names"]())
+
+
+def test_help_loads_no_numerical_library():
+    script = (
+        "import contextlib, sys; from secondhand.cli import COMMANDS, main\n"
+        "for name in COMMANDS:\n"
+        "    with contextlib.suppress(SystemExit): main([*name.split(), '--help'])\n"
+        "sys.exit(' '.join({'numpy', 'polars', 'jax', 'gymnasium'} & {*sys.modules}) or 0)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from secondhand.errors import InputError
-from secondhand.files.tables import find_column, numbers, read_table, write_table
+from secondhand.files.headers import find_column
+from secondhand.files.tables import numbers, read_table, write_table
 
 CLEAN = "shop,sold,share\nNA,3,0.5\nEU,12,0.25\n"
 TABLE = {"shop": ["NA", "EU"], "sold": [3, 12], "share": [0.5, 0.25]}

@@ -251,3 +251,9 @@ def test_estimating_loads_no_heavy_library(tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0 and "would earn" in done.stdout, done.stderr
+
+
+def test_a_reward_model_that_no_target_can_use_is_refused():
+    log = pl.DataFrame({"action": [0, 1] * 20, "reward": [1, 0] * 20, "propensity": 0.5})
+    with pytest.raises(InputError, match="--reward-model does not apply"):
+        estimate(log.with_columns(target_propensity=0.5), reward_model="boosted")

@@ -5,8 +5,8 @@ import pytest
 import secondhand
 from secondhand import Episode, InputError
 from secondhand.observer.coding import Coding
+from secondhand.observer.columns import Columns
 from secondhand.observer.sources import read_log
-from secondhand.observer.tables import Columns
 
 
 @pytest.mark.parametrize("name", ["agent_id", "episode", "step", "observation", "action", "reward"])

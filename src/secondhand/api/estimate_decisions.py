@@ -40,6 +40,10 @@ def estimate_decisions(
 
     log.training = log.sample(SAMPLE_CELLS)
     sample = log.score(log.training, targets, with_model)
+    if log.reward_model is not None and all(one.predicted is None for one in sample.terms.values()):
+        raise InputError(
+            "--reward-model does not apply: no target gives every action's probability."
+        )
     is_more = len(sample.frame) < log.source.height or log.source.place
     whole = (log.source, partial(_scored, log, targets, with_model)) if is_more else None
     findings = assess(sample, request, traits_of(log, given), whole)

@@ -12,9 +12,10 @@ from secondhand.episodes.formats.signatures import binary_kind
 from secondhand.episodes.formats.table import frame_columns
 from secondhand.episodes.read import read_episodes
 from secondhand.errors import InputError
+from secondhand.files.tables import is_frame
 from secondhand.logs import shards
 from secondhand.logs.columns import Columns, locate, names
-from secondhand.logs.joining import is_frame, opened
+from secondhand.logs.joining import opened
 from secondhand.logs.results import EstimateResult
 from secondhand.logs.sequential.assess import Request, assess
 from secondhand.logs.sequential.experience import Experience

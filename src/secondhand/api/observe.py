@@ -14,11 +14,11 @@ from secondhand.errors import InputError, unknown
 from secondhand.files.outputs import check_output
 from secondhand.files.tables import TABLE_SUFFIXES, write_table
 from secondhand.observer import summary
+from secondhand.observer.columns import Columns
 from secondhand.observer.log import Log, checked_actions, written
 from secondhand.observer.observer import Observer
 from secondhand.observer.sources import paths_in, read_log
 from secondhand.observer.summary import Calibration, Gain, Stage
-from secondhand.observer.tables import Columns
 from secondhand.settings import Assignments, assignments, whole_number
 
 Names = str | Sequence[Any]

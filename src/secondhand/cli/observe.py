@@ -11,7 +11,7 @@ import secondhand
 from secondhand.cli import flags
 from secondhand.cli.reply import Reply
 from secondhand.cli.tables import table
-from secondhand.observer.tables import Columns
+from secondhand.observer.columns import Columns
 from secondhand.reporting import observer_tables
 
 Logs = Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="LOG")]

@@ -6,7 +6,7 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -86,16 +86,6 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV (UTF-8) or Parquet.") from error
     except _UNREADABLE as error:
         raise InputError(f"Could not read {path}: {str(error).splitlines()[0]}") from error
-
-
-def find_column(columns: Iterable[str], name: str) -> str | None:
-    """The column called `name`, in whatever letter case the file has it."""
-    matches = [column for column in columns if column.casefold() == name.casefold()]
-    if name in matches:
-        return name
-    if len(matches) > 1:
-        raise InputError(f"Columns {matches[0]!r} and {matches[1]!r} could both be {name!r}.")
-    return matches[0] if matches else None
 
 
 def numbers(column: pl.Series, rows: np.ndarray | None = None) -> np.ndarray:

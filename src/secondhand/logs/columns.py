@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from secondhand.errors import InputError, unknown
-from secondhand.files.tables import find_column
+from secondhand.files.headers import find_column
 
 ROW = "#row"  # each row's number in the file, which travels with it so that messages can name it
 IMPRESSION = "#impression"  # in a click log, equal for the rows of one showing of a query

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from secondhand.errors import InputError
-from secondhand.files.tables import MISSING, as_floats, find_column, numbers
+from secondhand.files.headers import find_column
+from secondhand.files.tables import MISSING, as_floats, numbers
 from secondhand.logs.actions import Actions, codes, spelling
 from secondhand.logs.columns import ROW
 

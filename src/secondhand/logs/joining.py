@@ -11,7 +11,7 @@ import polars as pl
 
 from secondhand.errors import InputError
 from secondhand.files.functions import import_function
-from secondhand.files.tables import head, read_table
+from secondhand.files.tables import head, is_frame, read_table
 from secondhand.logs.columns import ROW, locate
 from secondhand.logs.policy import LogPolicy
 
@@ -26,10 +26,6 @@ def opened(given: Any) -> Any:
     if is_frame(given):
         return read_table(given).drop(ROW, strict=False).with_row_index(ROW, offset=1)
     return given
-
-
-def is_frame(given: Any) -> bool:
-    return type(given).__name__ in ("DataFrame", "LazyFrame")
 
 
 def is_stored(path: Path) -> bool:

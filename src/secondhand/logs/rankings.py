@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from secondhand.errors import InputError
-from secondhand.files.tables import find_column, numbers
+from secondhand.files.headers import find_column
+from secondhand.files.tables import numbers
 from secondhand.logs.columns import IMPRESSION, ROW, locate
 from secondhand.logs.joining import Lookup, as_array, call_on, in_target_file, opened
 from secondhand.logs.policy import LogPolicy

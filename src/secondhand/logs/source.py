@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from secondhand.errors import InputError
-from secondhand.files.tables import find_column, head, read_table
+from secondhand.files.headers import find_column
+from secondhand.files.tables import head, read_table
 from secondhand.logs import letor, shards, vw
 from secondhand.logs.columns import ROW, prefixed
 from secondhand.logs.shards import Shard

@@ -14,12 +14,12 @@ from secondhand.files.stored import Format
 from secondhand.nets.mlp import Dense
 from secondhand.observer import counts
 from secondhand.observer.coding import Coding, Situations
+from secondhand.observer.columns import Columns
 from secondhand.observer.counts import Pool, Tallies
 from secondhand.observer.design import SIZES, Design
 from secondhand.observer.layers import State, Weights, log_softmax
 from secondhand.observer.log import Log
 from secondhand.observer.network import Rows, forward
-from secondhand.observer.tables import Columns
 
 if TYPE_CHECKING:
     from secondhand.observer.watching import Watch

@@ -19,8 +19,9 @@ from secondhand.episodes.names import listing, natural
 from secondhand.episodes.read import read_episodes
 from secondhand.errors import InputError, unknown
 from secondhand.files.tables import TABLE_SUFFIXES, is_frame, read_table
+from secondhand.observer.columns import Columns
 from secondhand.observer.log import Log, places_within, read_actions, written
-from secondhand.observer.tables import Columns, read_behaviour
+from secondhand.observer.tables import read_behaviour
 
 
 def read_log(

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,9 @@ from secondhand.episodes import names
 from secondhand.episodes.columns import naming
 from secondhand.episodes.formats.table import frame_columns
 from secondhand.errors import InputError
-from secondhand.files.tables import MISSING, as_floats, find_column, numbers
+from secondhand.files.headers import find_column
+from secondhand.files.tables import MISSING, as_floats, numbers
+from secondhand.observer.columns import Columns
 from secondhand.observer.log import Log, read_actions
 from secondhand.observer.ordering import time_order
 from secondhand.spaces import PLAIN_KEY
@@ -32,24 +33,6 @@ _OUTCOMES = {
     "response_time",
 }
 _OUTCOME_PREFIXES = ("action_", "reward_", "unnamed:")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Columns:
-    """What a log's columns are called, where that is not the usual name."""
-
-    agent_id: str | None = None
-    """Who acted."""
-    episode: str | None = None
-    """Which of the agent's episodes."""
-    step: str | None = None
-    """The order within an episode."""
-    action: str | None = None
-    """What the agent chose."""
-    reward: str | None = None
-    """What followed. It informs later predictions only."""
-    time: str | None = None
-    """Orders an agent's episodes, if their names do not."""
 
 
 def read_behaviour(

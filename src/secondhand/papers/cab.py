@@ -15,7 +15,8 @@ from sklearn.preprocessing import StandardScaler
 
 import secondhand
 from secondhand.errors import InputError
-from secondhand.files.tables import find_column, numbers, read_table
+from secondhand.files.headers import find_column
+from secondhand.files.tables import numbers, read_table
 from secondhand.logs import threshold
 from secondhand.logs.estimators import ESTIMATORS, Terms
 from secondhand.logs.exact import World

@@ -38,8 +38,8 @@ def run(study: Study) -> None:
         f"sweeps: {size}": study.step(
             f"learning from {size} sweeps",
             partial(_learn, train, test, size),
-            train.features,
-            test.grade,
+            *vars(train).values(),
+            *vars(test).values(),
         )
         for size in SWEEPS[: 2 if study.quick else None]
     }

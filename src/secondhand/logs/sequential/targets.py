@@ -9,7 +9,8 @@ import polars as pl
 
 from secondhand.episodes.names import natural
 from secondhand.errors import InputError
-from secondhand.files.tables import find_column, numbers
+from secondhand.files.headers import find_column
+from secondhand.files.tables import numbers
 from secondhand.logs.columns import ROW, listed
 from secondhand.logs.probabilities import UNKNOWN_HINT
 from secondhand.logs.sequential.log import EpisodeLog

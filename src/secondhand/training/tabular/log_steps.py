@@ -7,7 +7,8 @@ import polars as pl
 
 from secondhand.episodes.episode import Episode
 from secondhand.errors import InputError
-from secondhand.files.tables import find_column, numbers
+from secondhand.files.headers import find_column
+from secondhand.files.tables import numbers
 from secondhand.logs.columns import ROW, listed
 from secondhand.logs.joining import opened
 from secondhand.logs.sequential.log import EpisodeLog

@@ -7,7 +7,8 @@ import polars as pl
 
 from secondhand.episodes.names import natural
 from secondhand.errors import InputError
-from secondhand.files.tables import find_column, numbers
+from secondhand.files.headers import find_column
+from secondhand.files.tables import numbers
 from secondhand.logs.columns import ROW, Columns, listed
 from secondhand.logs.joining import in_target_file, opened
 from secondhand.logs.sequential.runs import is_run
