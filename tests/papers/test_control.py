@@ -46,7 +46,7 @@ def test_q_filter(command, tmp_path, monkeypatch):
     shrink(monkeypatch, q_filter, PICK_STEPS=2, STACK_STEPS=2, SHARED=IDLE, **demos)
     monkeypatch.setattr(q_filter, "WITH_DEMOS", IDLE | {"clone_updates": 1})
     claims = reproduced(command, "q-filter", tmp_path)
-    assert "Resets cost success on 2 blocks" in claims and set(claims.values()) == {None}
+    assert "On 2 blocks, resets cost success" in claims and set(claims.values()) == {None}
 
 
 def test_td3(command, tmp_path, monkeypatch):

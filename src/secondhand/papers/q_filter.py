@@ -8,6 +8,8 @@ from secondhand.papers.runs import Learner, trained
 from secondhand.papers.study import Study, advantage
 
 SEEDS = 3
+STACK = "secondhand/Stack-v0"
+PUBLISHED = {"cloning alone": "yes", "HER": "ten times as fast", "no filter": "yes"}
 PICK_STEPS, QUICK_STEPS, STACK_STEPS = 15_000, 3000, 15_000
 PICK_DEMOS, STACK_DEMOS = "scripted:20", "scripted:100"
 EASY, HARD = 2, 3  # blocks
@@ -43,36 +45,29 @@ def _pick_and_place(study: Study) -> None:
     show(study, "pick-and-place", "Pick and place", runs)
     ours = success(runs["Q-filter"])
     rivals = {
-        "cloning alone": (cloned_success(runs["Q-filter"]), "99% against 65%, on 2 blocks"),
-        "HER": (success(runs["HER"]), "ten times as fast"),
+        "cloning alone": cloned_success(runs["Q-filter"]),
+        **{name: success(seeds) for name, seeds in runs.items() if name != "Q-filter"},
     }
-    if not study.quick:
-        rivals |= {
-            "unfiltered cloning": (success(runs["no filter"]), "yes"),
-            "itself with final goals": (success(runs["final goals"]), None),  # type: ignore[dict-item]
-        }
-    for name, (theirs, published) in rivals.items():
-        study.claims.append(advantage(f"The Q-filter beats {name}", published, ours - theirs))
+    for name, theirs in rivals.items():
+        claim = f"At pick and place, the Q-filter beats {name}"
+        study.claims.append(advantage(claim, PUBLISHED.get(name), ours - theirs))
 
 
 def _resets(study: Study) -> None:
-    stack = Learner(
-        "secondhand/Stack-v0", STACK_STEPS, range(SEEDS), "q-filter", STACK_DEMOS, WITH_DEMOS
-    )
+    stack = Learner(STACK, STACK_STEPS, range(SEEDS), "q-filter", STACK_DEMOS, WITH_DEMOS)
     learners = {
         f"{blocks} blocks{ending}": stack.on(blocks=blocks).but(demo_starts=share)
         for blocks in (EASY, HARD)
-        for ending, share in (("", 0), (", with resets", 0.5))
+        for ending, share in (("", 0), (", resets", 0.5))
     }
+    learners[f"{EASY} blocks, final goals"] = stack.on(blocks=EASY).but(relabel="final")
     runs = trained(study, learners)
     show(study, "stacking", "Stacking", runs)
-    easy, easy_reset, hard, hard_reset = map(success, runs.values())
+    easy, easy_reset, hard, hard_reset, easy_final = map(success, runs.values())
+    cloned = cloned_success(runs[f"{EASY} blocks"])
     study.claims += [
-        advantage(f"Resets cost success on {EASY} blocks", "99% to 97%", easy - easy_reset),
-        advantage(f"Resets raise it on {HARD}", "1% to 54% on 4", hard_reset - hard),
-        advantage(
-            f"It beats cloning on {EASY} blocks",
-            "99% against 65%",
-            easy - cloned_success(runs[f"{EASY} blocks"]),
-        ),
+        advantage(f"On {EASY} blocks, it beats cloning alone", "99% against 65%", easy - cloned),
+        advantage(f"On {EASY} blocks, future goals beat final ones", None, easy - easy_final),
+        advantage(f"On {EASY} blocks, resets cost success", "99% to 97%", easy - easy_reset),
+        advantage(f"On {HARD} blocks, resets raise it", "1% to 54%, on 4", hard_reset - hard),
     ]
