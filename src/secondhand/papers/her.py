@@ -19,7 +19,7 @@ BITS: dict[str, Any] = {"hidden": (256,), "eval_every": 2000, "eval_episodes": 2
 RATIOS = (1, 4, 8, 32)
 """k: the swapped goals for each real one."""
 REACH_STEPS = 6000
-ARM_STEPS = {"Push": 100_000, "PickAndPlace": 60_000, "Slide": 60_000}
+ARM_STEPS = {"Push": 40_000, "PickAndPlace": 60_000, "Slide": 60_000}
 COMPARED = "Push"
 ARM: dict[str, Any] = {"hidden": (128, 128), "eval_every": 5000, "playoff_episodes": 10}
 PAPERS_STEPS = 8_000_000

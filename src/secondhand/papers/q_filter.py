@@ -10,7 +10,7 @@ from secondhand.papers.study import Study, advantage
 SEEDS = 3
 STACK = "secondhand/Stack-v0"
 PUBLISHED = {"cloning alone": "yes", "HER": "ten times as fast", "no filter": "yes"}
-PICK_STEPS, QUICK_STEPS, STACK_STEPS = 15_000, 3000, 15_000
+PICK_STEPS, QUICK_STEPS, STACK_STEPS = 15_000, 3000, 10_000
 PICK_DEMOS, STACK_DEMOS = "scripted:20", "scripted:100"
 EASY, HARD = 2, 3  # blocks
 # Smaller and quicker than the reference, which had 19 workers and millions of steps.

@@ -13,7 +13,7 @@ from secondhand.reporting.figures import COLOURS, panels
 
 SEEDS = 3
 COMPARED = "Hopper-v5"  # HalfCheetah cannot show that the twin helps
-STEPS, QUICK_STEPS = 40_000, 15_000
+STEPS, QUICK_STEPS = 30_000, 15_000
 SCORING: dict[str, Any] = {"eval_episodes": 3, "playoff_episodes": 3, "final_episodes": 20}
 # With the paper's step size. Faster targets let values reach their level in so short a run.
 SMALL = SCORING | {"hidden": (128, 128), "batch_size": 100, "eval_every": 2500}
