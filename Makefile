@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check lock reference
+# A thread for each process, or they would only wait on each other.
+PYTEST := PJRT_NPROC=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+.PHONY: demo test test-all check lock reference
 
 demo: .venv/installed  ## Learn pick-and-place from 20 scripted demonstrations
 	$(BIN)/secondhand train FetchPickAndPlace-v4 --demos scripted:20 --steps 20000
 
 test: .venv/installed
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: .venv/installed  ## Also the longest learning runs and papers
+	$(PYTEST)
 
 check: .venv/installed  ## Style, types and layers
 	$(BIN)/ruff check .

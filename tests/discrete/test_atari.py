@@ -127,6 +127,7 @@ def test_what_cannot_be_honoured_is_refused(command, tmp_path, words, message):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_the_paper_is_reproduced_and_resumes(command, tmp_path, monkeypatch):
     monkeypatch.setattr(dqn, "QUICK_GAMES", {"Breakout": dqn.Game(100, 1.2, 168)})
     monkeypatch.setattr(dqn, "QUICK_SCORING", SETTINGS | {"test_epsilon": 1})

@@ -41,6 +41,7 @@ def test_her(command, tmp_path, monkeypatch):
     assert set(claims.values()) == {None}  # one seed settles nothing
 
 
+@pytest.mark.slow
 def test_q_filter(command, tmp_path, monkeypatch):
     demos = {"PICK_DEMOS": "scripted:2", "STACK_DEMOS": "scripted:2"}
     shrink(monkeypatch, q_filter, PICK_STEPS=2, STACK_STEPS=2, SHARED=IDLE, **demos)
@@ -49,6 +50,7 @@ def test_q_filter(command, tmp_path, monkeypatch):
     assert "On 2 blocks, resets cost success" in claims and set(claims.values()) == {None}
 
 
+@pytest.mark.slow
 def test_td3(command, tmp_path, monkeypatch):
     small = IDLE | {"warmup_steps": 0, "eval_every": 1, "round_steps": 2, "batch_size": 4}
     shrink(monkeypatch, td3, STEPS=150, SMALL=small, SCORING=IDLE, LONG_STEPS=2)

@@ -90,6 +90,7 @@ def test_estimates_equal_those_of_one_machine(cluster, sharded, monkeypatch, str
     assert there.results[1].estimates["dr"].value == pytest.approx(0.5, abs=0.02)
 
 
+@pytest.mark.slow
 def test_collectors_give_the_run_that_local_ones_do(cluster, tmp_path):
     asked = {"task": "scale_tasks:Uneven-v0", "set": QUICK, "steps": 250, "collectors": 2}
     there = secondhand.train(**asked, ray=cluster, out=tmp_path / "there")
@@ -103,7 +104,7 @@ def test_a_sweep_outlives_a_node_and_equals_local_runs(cluster, command, tmp_pat
     """Last, since it leaves the cluster a worker short."""
     flags = [*as_flags(QUICK | {"checkpoint_seconds": 0}), "--steps", 400, "--json"]
     flags += ["--task-arg", f"marker={tmp_path / 'died'}", "--task-arg", "victim=node"]
-    asked = ["sweep", "scale_tasks:Fragile-v0", *flags]
+    asked = ["sweep", "scale_tasks:Fragile-v0", "--seeds", "0,1", *flags]
     printed = command(*asked, "--ray", cluster, "--out", tmp_path / "there")
     there = printed.json
     assert "lost its worker" in printed.err and (tmp_path / "died").exists()

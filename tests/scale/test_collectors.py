@@ -25,6 +25,7 @@ def test_several_collectors_resume_exactly_from_any_step(tmp_path):
     assert resumed.exact and weights(resumed) == weights(whole)
 
 
+@pytest.mark.slow
 def test_collectors_feed_a_learner_that_learns_with_hindsight(tmp_path):
     small = {"hidden": (64, 64), "batch_size": 64, "playoff_episodes": 4, "final_episodes": 40}
     run = secondhand.train("toy_tasks:Reach-v0", set=small, steps=3000, collectors=2, out=tmp_path)

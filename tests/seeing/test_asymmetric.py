@@ -72,6 +72,7 @@ RESUMED = {
 
 
 @pytest.mark.parametrize("kind", RESUMED)
+@pytest.mark.slow
 def test_a_resumed_run_equals_an_unbroken_one_and_exports(kind, tmp_path):
     task, settings, arguments = RESUMED[kind]
     arguments = arguments | {"set": TINY | settings | {"capacity": 70}, "randomise": "all"}

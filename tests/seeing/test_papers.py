@@ -1,11 +1,13 @@
 """Both papers from end to end, shrunk until nothing can be learned."""
 
+import pytest
 from reproducing import reproduced
 from seeing_tasks import TINY
 
 from secondhand.papers import asymmetric, cloth
 
 
+@pytest.mark.slow
 def test_asymmetric_compares_learners_and_each_randomisation(command, tmp_path, monkeypatch):
     changes = {
         "SEEDS": 1,
@@ -21,6 +23,7 @@ def test_asymmetric_compares_learners_and_each_randomisation(command, tmp_path, 
     assert len(claims) == 8 and set(claims.values()) == {None}  # one seed settles nothing
 
 
+@pytest.mark.slow
 def test_cloth_runs_every_task_and_ablation(command, tmp_path, monkeypatch):
     idle = TINY | {"warmup_steps": 100, "clone_updates": 1, "final_episodes": 1}
     changes = {"SEEDS": 1, "STEPS": 2, "STATE_STEPS": 2, "SCORING": idle, "DEMOS": "scripted:1"}

@@ -39,6 +39,7 @@ def test_the_socket_moves_and_the_start_is_far_from_it():
     assert np.abs(starts[:, 3:5]).max(axis=0) == pytest.approx(0.05, abs=0.002)
 
 
+@pytest.mark.slow
 def test_learning_inserts_in_fewer_steps_than_the_demonstrator(tmp_path):
     small = {"hidden": (64, 64), "batch_size": 64, "playoff_episodes": 10, "final_episodes": 30}
     shown = secondhand.check_demos("scripted:20", task=PEG)

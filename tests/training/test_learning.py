@@ -54,6 +54,7 @@ def test_default_reaches_sparse_goals(learn, task_arg):
     assert learn("toy_tasks:Reach-v0", task_arg=task_arg, steps=3000).success_rate >= 0.9
 
 
+@pytest.mark.slow
 def test_her_solves_fetch_reach(learn):
     assert learn("FetchReach-v4", recipe="her", steps=8000).success_rate >= 0.9
 

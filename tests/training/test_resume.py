@@ -164,7 +164,7 @@ def test_with_every_checkpoint_damaged_the_way_out_is_named_and_works(unbroken, 
 
 def test_a_missing_part_is_an_error(partial, command):
     header, arrays = STATE.load(checkpoints(partial)[-1])
-    del arrays["learner/networks/actor/0/weight"]
+    del arrays["learner/networks/actor/layers/0/weight"]
     STATE.save(checkpoints(partial)[-1], header, arrays)
     assert "lacks 'learner/networks/actor/0/weight'" in command("resume", partial.run).refusal
 
