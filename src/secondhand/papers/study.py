@@ -78,11 +78,14 @@ def advantage(name: str, published: str | None, gains: Sequence[float] | np.ndar
     """
     from scipy.special import stdtrit
 
-    mean = float(np.mean(gains))
+    def signed(gain: float) -> str:
+        return f"{gain:+,.0f}" if abs(gain) >= 100 else f"{gain:+.3g}"
+
+    mean, seeds = float(np.mean(gains)), f"over {len(gains)} seed{'s' * (len(gains) > 1)}"
     if len(gains) < 3:
-        return Claim(name, published, f"{mean:+.3g} over {len(gains)} seeds", None)
+        return Claim(name, published, f"{signed(mean)} {seeds}", None)
     reach = stdtrit(len(gains) - 1, 0.975) * np.std(gains, ddof=1) / len(gains) ** 0.5
-    measured = f"{mean:+.3g} ({mean - reach:+.3g} to {mean + reach:+.3g}) over {len(gains)} seeds"
+    measured = f"{signed(mean)} ({signed(mean - reach)} to {signed(mean + reach)}) {seeds}"
     return Claim(name, published, measured, mean > 0 if abs(mean) > reach else None)
 
 
