@@ -166,7 +166,9 @@ def test_a_missing_part_is_an_error(partial, command):
     header, arrays = STATE.load(checkpoints(partial)[-1])
     del arrays["learner/networks/actor/layers/0/weight"]
     STATE.save(checkpoints(partial)[-1], header, arrays)
-    assert "lacks 'learner/networks/actor/layers/0/weight'" in command("resume", partial.run).refusal
+    assert (
+        "lacks 'learner/networks/actor/layers/0/weight'" in command("resume", partial.run).refusal
+    )
 
 
 def test_rows_are_written_once_and_dropped_when_evicted(partial):

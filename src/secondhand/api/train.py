@@ -1,7 +1,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -158,5 +158,9 @@ def _copies(task: Task, description: dict[str, Any], ray: str | None) -> Iterato
     count = description["settings"].get("collectors")
     if ray is not None and not count:
         raise InputError("--ray is where collectors run, and this run has no --collectors.")
-    with workers.opened(ray) if count else nullcontext() as place:
-        yield Copies(task, count, place) if place else None
+    if not count:
+        yield None
+        return
+    with workers.opened(ray) as place:
+        yield (copies := Copies(task, count, place))
+        copies.close()

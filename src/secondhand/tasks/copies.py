@@ -45,6 +45,9 @@ class Copies:
         ]
         return [*map(self._place.result, calls)]
 
+    def close(self) -> None:
+        self.each(Task.__exit__, [None] * len(self._residents))
+
     def wait(self, call: Future) -> Any:
         self.turn.release()
         try:

@@ -68,8 +68,9 @@ class _Process:
 
 
 def _follow(parent: int) -> None:
-    """Leave Ctrl-C and standard output to the parent, and never outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """Leave stopping and standard output to the parent, and never outlive it."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)  # not SIG_IGN, which a simulator would inherit
     os.dup2(2, 1)
 
     def end_with_parent() -> None:
