@@ -3,7 +3,7 @@
 import ast
 import dataclasses
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -53,13 +53,16 @@ def assignments(given: Assignments) -> dict[str, Any]:
     """A mapping as it is, or `key=value` strings with each value read as a Python literal."""
     if given is None or isinstance(given, Mapping):
         return dict(given or {})
-    values = {}
+    return {key: literal(value) for key, value in pairs(given, "key=value")}
+
+
+def pairs(given: Iterable[str] | str, form: str) -> Iterator[tuple[str, str]]:
+    """Each text split at its first equals sign. `form` shows how one should look."""
     for text in [given] if isinstance(given, str) else given:
         key, equals, value = (part.strip() for part in text.partition("="))
         if not (key and equals):
-            raise InputError(f"Expected key=value, not {text!r}.")
-        values[key] = literal(value)
-    return values
+            raise InputError(f"Expected {form}, not {text!r}.")
+        yield key, value
 
 
 def literal(text: str) -> Any:

@@ -93,13 +93,13 @@ def _grouped(runs: Sequence[RunRecord]) -> Groups:
 
 
 def _summaries(groups: Groups) -> list[page.Html]:
+    if all(len(runs) == 1 for runs in groups.values()):
+        return []
     rows = []
     for name, runs in groups.items():
         results = [run.result for run in runs if run.result and "best_step" in run.result]
         rate, earned = (Summary.of([one[key] for one in results]) for key in [*PANELS][:2])
         rows.append([name, len(results), over_seeds(rate, is_rate=True), over_seeds(earned)])
-    if all(len(runs) == 1 for runs in groups.values()):
-        return []
     table = page.table(["Recipe", "Finished seeds", "Success", "Return"], rows)
     return [table, page.paragraph(SUMMARISED)]
 

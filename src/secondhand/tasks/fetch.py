@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 STRIDE = 0.05  # metres that a full action moves the gripper's target
+HOLDING = 0.056  # the widest gap between fingers that have closed on a block
 OPEN, CLOSE = 1.0, -1.0
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -33,7 +34,7 @@ def reach(scene: Scene) -> np.ndarray:
 def pick_and_place(scene: Scene) -> np.ndarray:
     to_block = scene.block - scene.gripper
     if np.linalg.norm(to_block) < 0.025:
-        holding = scene.finger_gap < 0.056
+        holding = scene.finger_gap < HOLDING
         return toward(scene.gripper, scene.goal - to_block if holding else scene.block, CLOSE)
     above = np.linalg.norm(to_block[:2]) < 0.022
     return toward(scene.gripper, scene.block + (0.0 if above else 0.055) * UP, OPEN)

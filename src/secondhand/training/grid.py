@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from secondhand.errors import InputError
-from secondhand.settings import Assignments, assignments, literal, whole_number
+from secondhand.settings import Assignments, assignments, literal, pairs, whole_number
 
 MOST_RUNS = 10_000
 ARGUMENTS = ("recipe", "demos", "steps")
@@ -34,8 +34,7 @@ def seed_list(given: Seeds) -> list[int]:
 
 def points(grid: Assignments, seeds: int) -> list[Point]:
     axes: dict[str, list[Any]] = {}
-    pairs = grid.items() if isinstance(grid, Mapping) else map(_axis, _texts(grid))
-    for key, given in pairs:
+    for key, given in grid.items() if isinstance(grid, Mapping) else pairs(grid or (), "key=a,b"):
         is_list = isinstance(given, Iterable) and not isinstance(given, str)
         values = [*given] if is_list else _items(given) if isinstance(given, str) else [given]
         if not values:
@@ -64,17 +63,6 @@ def folder_name(point: Point) -> str:
     text = ",".join(f"{key}={value}" for key, value in sorted(point.items()))
     safe = re.sub(r"[^a-z0-9_.,=+-]+", "", text.lower())[:100]
     return safe if safe == text else f"{safe}-{zlib.crc32(text.encode()):08x}"
-
-
-def _texts(grid: Any) -> Iterable[str]:
-    return [grid] if isinstance(grid, str) else grid or ()
-
-
-def _axis(text: str) -> tuple[str, str]:
-    key, equals, values = (part.strip() for part in text.partition("="))
-    if not (key and equals):
-        raise InputError(f"Expected key=a,b, not {text!r}.")
-    return key, values
 
 
 def _items(text: str) -> list[Any]:

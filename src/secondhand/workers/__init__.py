@@ -1,8 +1,8 @@
 """Calling functions in other processes: on this machine, or on a Ray cluster."""
 
-from secondhand.workers.place import Place, Resident, WorkerLostError, usable_cores
+from secondhand.workers.place import Place, Resident, WorkerLostError
 
-__all__ = ["Place", "Resident", "WorkerLostError", "opened", "usable_cores"]
+__all__ = ["Place", "Resident", "WorkerLostError", "opened"]
 
 
 def opened(ray: str | None = None, workers: int | None = None) -> Place:

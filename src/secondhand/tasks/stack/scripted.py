@@ -3,11 +3,10 @@
 import numpy as np
 
 from secondhand.spaces import ACHIEVED, DESIRED
-from secondhand.tasks.fetch import CLOSE, OPEN, UP, toward
+from secondhand.tasks.fetch import CLOSE, HOLDING, OPEN, UP, toward
 from secondhand.tasks.stack import rules
 
 OVERHEAD = 0.065  # above a block's centre, where open fingers pass over it
-HOLDING = 0.056  # the widest gap between fingers that have closed on a block
 
 
 def intended(observation: dict[str, np.ndarray], misjudged: np.ndarray) -> np.ndarray:
@@ -19,8 +18,9 @@ def intended(observation: dict[str, np.ndarray], misjudged: np.ndarray) -> np.nd
     is_set = (_apart(blocks - rests) < 0.03) & (np.abs(blocks - rests)[:, 2] < 0.008)
     level = int(np.append(is_set, False).argmin())
     safe = blocks[max(level - 1, 0), 2] + OVERHEAD
+    withdraw = toward(gripper, _over(gripper, safe + 0.02 if gap > HOLDING else gripper[2]), OPEN)
     if level == len(blocks):
-        return toward(gripper, _over(gripper, safe + 0.02 if gap > HOLDING else gripper[2]), OPEN)
+        return withdraw
     if is_near[level]:
         if gap > HOLDING:
             return toward(gripper, blocks[level], CLOSE)
@@ -28,7 +28,7 @@ def intended(observation: dict[str, np.ndarray], misjudged: np.ndarray) -> np.nd
     if _apart(blocks[level] - gripper) < 0.02:
         return toward(gripper, blocks[level], OPEN)
     if gripper[2] < safe - 0.015 and _apart(blocks[max(level - 1, 0)] - gripper) < 0.07:
-        return toward(gripper, _over(gripper, safe + 0.02 if gap > HOLDING else gripper[2]), OPEN)
+        return withdraw
     height = safe if _apart(blocks[level] - gripper) > 0.06 else blocks[level, 2] + OVERHEAD
     return toward(gripper, _over(blocks[level], height), OPEN)
 
