@@ -2,7 +2,7 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 
@@ -21,6 +21,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
             f"Unknown {kind} {name!r}. Choose from: {', '.join(by_lower_case.values())}."
         )
     return InputError(f"Unknown {kind} {name!r}.")
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    """For a message, which must stay short however many there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def install_hint(extra: str) -> str:

@@ -101,6 +101,21 @@ def test_codes_keep_their_leading_zeros(tmp_path):
     assert frame.to_dict(as_series=False) == {"zip": ["00501", "10001"], "n": [1, 2]}
 
 
+def test_a_code_keeps_its_zeros_however_far_down_it_first_comes(tmp_path):
+    frame = read_text(tmp_path, "user,n\n" + "7,1\n" * 5000 + "007,2\n")
+    assert frame.tail(2).rows() == [("7", 1), ("007", 2)]
+
+
+@pytest.mark.parametrize("columns", [1001, 2000])
+def test_a_wide_table_is_written_and_read_whole(tmp_path, columns):
+    frame = pl.DataFrame(
+        {f"x{n}": [n, n + 0.5] if n % 2 else [n, n] for n in range(columns)}, strict=False
+    )
+    write_table(frame, tmp_path / "t.csv")
+    assert pl.read_csv(tmp_path / "t.csv").equals(frame)
+    assert read_table(tmp_path / "t.csv").equals(frame)
+
+
 def test_text_written_for_a_spreadsheet_is_no_formula_and_reads_back_unchanged(tmp_path):
     frame = pl.DataFrame({"offer": ["=1+1", "-10%", "plain"], "change": [-1.5, 0.0, 2.0]})
     write_table(frame, tmp_path / "t.csv")

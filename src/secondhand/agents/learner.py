@@ -57,6 +57,7 @@ class LearnerState(NamedTuple):
 @dataclass(frozen=True)
 class Learner:
     agent: Any
+    """An `Agent`. Each takes its own kind of state, which is never looked into here."""
     first: Policy
     observed: Layout
     """All that the task shows."""

@@ -12,29 +12,29 @@ import secondhand
 from secondhand.cli import flags
 from secondhand.cli.reply import Reply
 from secondhand.cli.tables import table
+from secondhand.errors import listed
 from secondhand.logs.columns import Columns
 from secondhand.reporting import estimate_tables
 
 File = tyro.conf.Positional[Path]
-Repeated = tyro.conf.UseAppendAction[tuple[str, ...]]
 ColumnFlags = Annotated[Columns, tyro.conf.arg(name=""), tyro.conf.UseAppendAction]
 
 
 def estimate(
     log: File,
     columns: ColumnFlags,
-    target: Repeated = (),
-    estimators: Repeated = (),
+    target: flags.Repeated = (),
+    estimators: flags.Repeated = (),
     clip: float | None = None,
     blend: float | None = None,
     shrinkage: float | None = None,
-    key: Repeated = (),
-    by: Repeated = (),
+    key: flags.Repeated = (),
+    by: flags.Repeated = (),
     reward_model: str | None = None,
     discount: float | None = None,
     horizon: int | None = None,
     q_model: str | None = None,
-    demo_map: Repeated = (),
+    demo_map: flags.Repeated = (),
     seed: int | None = None,
     report: Path | None = None,
     ray: flags.Ray = None,
@@ -154,9 +154,7 @@ def decide(
     )
     lines = [f"Wrote {result.rows:,} rows to {out}; {result.explored:,} explore.", *result.notes]
     if result.replaced:
-        lines.append(
-            f"Not copied, being about earlier decisions: {estimate_tables.some(result.replaced)}"
-        )
+        lines.append(f"Not copied, being about earlier decisions: {listed(result.replaced)}")
     return Reply(result, lines)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from secondhand.episodes.columns import Column
+from secondhand.errors import listed
 from secondhand.spaces import ACHIEVED, DESIRED
 
 OBSERVATION = ("observations", "observation", "obs")
@@ -95,6 +96,4 @@ def _meaning(name: str) -> str:
 
 
 def listing(names: Iterable[str], most: int = 40) -> str:
-    quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    return listed([*map(repr, names)], most)

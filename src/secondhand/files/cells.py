@@ -20,6 +20,10 @@ def column_names(names: Iterable[str]) -> list[str]:
     return [name or f"Unnamed: {index}" for index, name in enumerate(trimmed)]  # as pandas does
 
 
+def has_codes(cells: pl.Series) -> bool:
+    return cells.str.contains(f"^(?:{CODE})$").any()
+
+
 def plain_numerals(cells: pl.Series, decimal_comma: bool) -> pl.Series:
     """With no thousands marks and a point for decimals, where the column shows which is which."""
     cells = _without_thousands_marks(cells)

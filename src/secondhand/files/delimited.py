@@ -4,14 +4,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from secondhand.errors import InputError
-from secondhand.files.cells import CODE, column_names
+from secondhand.files.cells import CODE, column_names, has_codes
 
 SEPARATORS = ",;\t|"
 SAMPLE_LINES = 200
@@ -28,22 +28,38 @@ def read_delimited(path: Path, head: bytes, lines: Iterator[str]) -> tuple[pl.Da
         text = list(text)
         source = "".join(text).encode()
 
-    def read(**options: Any) -> tuple[pl.DataFrame, str]:
+    def read(**options: Any) -> pl.DataFrame:
         options |= {"separator": separator, "skip_lines": title_lines, "glob": False}
-        return pl.read_csv(source, new_columns=names, **options), separator
+        return pl.read_csv(source, new_columns=names, **options)
 
-    # polars would read the code 007 as the number 7.
-    below = csv.reader(sample[title_lines + 1 :], delimiter=separator)
-    cells = (cell for row in below for cell in zip(names, row, strict=False))
-    codes = {name: pl.String for name, cell in cells if re.fullmatch(CODE, cell)}
+    # polars would read the code 007 as the number 7, and one may come anywhere among whole numbers.
+    as_text = _digit_columns(names, csv.reader(sample[title_lines + 1 :], delimiter=separator))
     try:
-        return read(infer_schema_length=SAMPLE_LINES, schema_overrides=codes or None)
+        overrides = dict.fromkeys(as_text, pl.String) or None
+        frame = read(infer_schema_length=SAMPLE_LINES, schema_overrides=overrides)
     except pl.exceptions.ComputeError:  # a column changes its type further down
         try:
-            return read(infer_schema=False)
+            frame = read(infer_schema=False)
         except pl.exceptions.PolarsError:
             _refuse_long_rows(path, text, separator, title_lines)
             raise
+    return frame.with_columns([_whole_unless_codes(frame[name]) for name in as_text]), separator
+
+
+def _digit_columns(names: list[str], rows: Iterable[list[str]]) -> list[str]:
+    """Those that hold a code, or only whole numbers."""
+    columns = zip(names, zip_longest(*rows, fillvalue=""), strict=False)
+    return [
+        name
+        for name, cells in columns
+        if "".join(cells).isdigit() or re.search(f"^(?:{CODE})$", "\n".join(cells), re.MULTILINE)
+    ]
+
+
+def _whole_unless_codes(text: pl.Series) -> pl.Series:
+    whole = text.cast(pl.Int64, strict=False)
+    is_whole = whole.null_count() == text.null_count() and not has_codes(text)
+    return whole if is_whole else text
 
 
 def _refuse_long_rows(path: Path, text: Iterable[str], separator: str, title_lines: int) -> None:

@@ -16,7 +16,7 @@ import polars as pl
 
 from secondhand.errors import InputError
 from secondhand.files.atomic import replacing
-from secondhand.files.cells import CODE, column_names, plain_numerals
+from secondhand.files.cells import column_names, has_codes, plain_numerals
 from secondhand.files.delimited import read_delimited
 
 TABLE_SUFFIXES = (".csv", ".parquet")  # what we write
@@ -59,7 +59,7 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".parquet":
             frame.write_parquet(scratch)
         else:
-            flat = pl.DataFrame(_as_inert_text(column) for column in frame)
+            flat = pl.DataFrame([*map(_as_inert_text, frame)])
             flat.columns = _as_inert_text(pl.Series(frame.columns)).to_list()
             flat.write_csv(scratch)
 
@@ -180,11 +180,12 @@ def _tidy(frame: pl.DataFrame, decimal_comma: bool) -> pl.DataFrame:
     frame = frame.with_columns(text.replace("", None))
     is_blank = frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
     frame = frame.filter(~is_blank) if is_blank.any() else frame
-    return pl.DataFrame(
+    columns = [  # a list, since polars would stack a generator's columns by the thousand
         retyped(column, decimal_comma) if column.dtype == pl.String else column
         for column in frame
         if not (column.name.startswith("Unnamed: ") and column.null_count() == frame.height)
-    )
+    ]
+    return pl.DataFrame(columns)
 
 
 def retyped(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
@@ -194,7 +195,7 @@ def retyped(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
         return text
     lower = text.str.to_lowercase()
     cells = lower.set(lower.is_in(MISSING).fill_null(False), None)
-    if cells.null_count() == len(cells) or cells.str.contains(f"^(?:{CODE})$").any():
+    if cells.null_count() == len(cells) or has_codes(cells):
         return text
     if cells.drop_nulls().is_in(["true", "false"]).all():
         return cells == "true"

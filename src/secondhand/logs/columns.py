@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from secondhand.errors import InputError, unknown
+from secondhand.errors import InputError, listed, unknown
 from secondhand.files.headers import find_column
 
 ROW = "#row"  # each row's number in the file, which travels with it so that messages can name it
@@ -104,8 +104,3 @@ def prefixed(columns: Iterable[str], prefix: str) -> dict[str, str]:
     """The columns called `prefix_<something>`, by that something."""
     start = f"{prefix.casefold()}_"
     return {name[len(start) :]: name for name in columns if name.casefold().startswith(start)}
-
-
-def listed(items: Sequence[str], most: int = 12) -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from secondhand.errors import InputError
+from secondhand.errors import InputError, listed
 from secondhand.files.stored import Arrays, Format
 from secondhand.files.tables import read_table
 from secondhand.logs.actions import Actions
-from secondhand.logs.columns import ROW, Columns, listed
+from secondhand.logs.columns import ROW, Columns
 from secondhand.logs.encoding import Encoder, Inputs
 from secondhand.logs.probabilities import Availability
 

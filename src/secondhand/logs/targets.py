@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from secondhand.errors import InputError
+from secondhand.errors import InputError, listed
 from secondhand.files.headers import find_column
-from secondhand.logs.columns import ROW, listed, locate, prefixed
+from secondhand.logs.columns import ROW, locate, prefixed
 from secondhand.logs.encoding import numbers_or_gaps
 from secondhand.logs.joining import Lookup, as_array, call_on, in_target_file, key_columns, opened
 from secondhand.logs.policy import LogPolicy

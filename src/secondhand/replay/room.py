@@ -11,17 +11,16 @@ from secondhand.replay.replay import action_width
 from secondhand.replay.store import Store
 from secondhand.spaces import Actions, Layout
 
-USUAL_BYTES = 7.1e9  # of images: a million Atari screens
+USUAL_BYTES = 7.1e9  # a million Atari screens
 # More updates than fit are made in several bursts.
 MOST_BURST_ROWS = 2**16
 MOST_BURST_PIXELS = 2**26
+MOST_BURST_NUMBERS = 2**25
 
 
 def usual_capacity(layout: Layout, capacity: int) -> int:
-    """Fewer rows where images are large."""
-    return (
-        min(capacity, int(USUAL_BYTES / _observation_bytes(layout))) if layout.images else capacity
-    )
+    """Fewer rows where observations are large."""
+    return min(capacity, int(USUAL_BYTES / _observation_bytes(layout)))
 
 
 def refuse_unless_room(capacity: int, layout: Layout, actions: Actions, steps: int) -> None:
@@ -37,7 +36,10 @@ def refuse_unless_room(capacity: int, layout: Layout, actions: Actions, steps: i
 
 def burst_rows(layout: Layout, observations: int) -> int:
     """How many rows, each of so many observations, a burst of updates may hold."""
-    return MOST_BURST_PIXELS // (observations * layout.width) if layout.images else MOST_BURST_ROWS
+    entries = observations * layout.width
+    if layout.images:
+        return MOST_BURST_PIXELS // entries
+    return min(MOST_BURST_NUMBERS // entries, MOST_BURST_ROWS)
 
 
 def _observation_bytes(layout: Layout) -> int:

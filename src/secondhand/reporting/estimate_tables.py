@@ -3,17 +3,14 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
+from secondhand.errors import listed
 from secondhand.reporting.numbers import shown
 
 Table = tuple[str, list[str], list[list[str]]]
 """A title, a header and rows."""
-
-
-def some(names: Sequence[str], most: int = 20) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def about_the_log(result: Any) -> Iterator[str]:
@@ -29,9 +26,9 @@ def about_the_log(result: Any) -> Iterator[str]:
             f"{result.discount:g}{horizon}"
         )
     context = dict.fromkeys(re.sub(r"@[^@.]+$", "@<action>", name) for name in result.context)
-    yield f"{'State' if episodes else 'Context'}: {some(list(context)) or 'none used'}"
+    yield f"{'State' if episodes else 'Context'}: {listed(list(context)) or 'none used'}"
     for reason, names in _by_reason(result.left_out).items():
-        yield f"Left out ({reason}): {some(names)}"
+        yield f"Left out ({reason}): {listed(names)}"
     yield from result.notes
 
 
@@ -50,7 +47,7 @@ def about_the_weights(result: Any) -> Iterator[str]:
             f"{found.model_check} more than it expects."
         )
     for reason, names in _by_reason(result.skipped).items():
-        yield f"Not computed ({reason}): {some(names)}"
+        yield f"Not computed ({reason}): {listed(names)}"
 
 
 def tables(result: Any) -> Iterator[Table]:

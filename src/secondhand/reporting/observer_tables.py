@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from secondhand.errors import listed
+
 NAMES = {
     "observer": "observer",
     "per_person": "per-person counts",
@@ -15,8 +17,8 @@ def facts(result: Any) -> list[str]:
     features = [f"{name} ({kind})" for name, kind in result.features.items()]
     return [
         f"{result.rows:,} rows of {result.agents:,} agents",
-        f"Actions: {_some(result.actions)}",
-        f"Taken as known before acting: {_some(features)}",
+        f"Actions: {listed(result.actions)}",
+        f"Taken as known before acting: {listed(features)}",
         *result.notes,
     ]
 
@@ -36,7 +38,3 @@ def verdict(result: Any) -> str:
     if math.isnan(gain.low):
         return f"{text}."
     return f"{text} (95% interval over agents: {gain.low:.4f} to {gain.high:.4f})."
-
-
-def _some(names: list[str], most: int = 30) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -9,8 +9,8 @@ from gymnasium.spaces import Box
 from secondhand.errors import InputError
 from secondhand.policies.coding import Coding
 from secondhand.spaces import Layout, flat_dict
-from secondhand.tabular.online import random_play
 from secondhand.tabular.settings import TileSettings
+from secondhand.tasks.probing import random_play
 from secondhand.tasks.task import Task
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces, wrappers
 
-from secondhand.tabular.online import random_play
+from secondhand.tasks.probing import random_play
 from secondhand.tasks.task import ENDLESS_LIMIT, Task
 
 logger = logging.getLogger(__name__)

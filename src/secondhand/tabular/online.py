@@ -1,13 +1,13 @@
 """Learning step by step from any Gymnasium task."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from secondhand.files.stored import Arrays
-from secondhand.seeds import Stream, episode_seed, generator
+from secondhand.seeds import Stream, episode_seed
 from secondhand.tasks.task import Step, Task
 
 if TYPE_CHECKING:
@@ -15,20 +15,6 @@ if TYPE_CHECKING:
 
 Chances = Callable[[np.ndarray], np.ndarray]
 """A policy: from a row, or a batch of them, to each action's probability."""
-
-PROBE_STEPS = 2000
-
-
-def random_play(task: Task) -> Iterator[tuple[int | None, Step]]:
-    """Actions, numbered from 0, and their outcomes. A reset has no action."""
-    assert task.choices
-    actions = generator(0, Stream.PROBES).integers(task.choices.count, size=PROBE_STEPS)
-    step = None
-    for count, action in enumerate(actions):
-        if step is None or step.terminated or step.truncated:
-            yield None, task.reset(episode_seed(0, Stream.PROBES, count))
-        step = task.step(task.choices.to_task(action))
-        yield int(action), step
 
 
 class Walker:

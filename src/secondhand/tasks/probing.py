@@ -1,12 +1,27 @@
-"""Finding out what kind of reward a task has, without reading its name."""
+"""Finding out what a task is like by playing it, without reading its name."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from secondhand.seeds import Stream, episode_seed, generator
-from secondhand.tasks.task import Task
+from secondhand.tasks.task import Step, Task
 
+PROBE_STEPS = 2000
 HELD_STEPS = 60
 GENTLE = 0.2  # of the way from the middle of the actions to a random one
+
+
+def random_play(task: Task) -> Iterator[tuple[int | None, Step]]:
+    """Actions, numbered from 0, and their outcomes. A reset has no action."""
+    assert task.choices
+    actions = generator(0, Stream.PROBES).integers(task.choices.count, size=PROBE_STEPS)
+    step = None
+    for count, action in enumerate(actions):
+        if step is None or step.terminated or step.truncated:
+            yield None, task.reset(episode_seed(0, Stream.PROBES, count))
+        step = task.step(task.choices.to_task(action))
+        yield int(action), step
 
 
 def pays_as_it_goes(task: Task) -> bool:

@@ -20,6 +20,8 @@ STEPS_PER_SEED = 3000
 class ArcadeCollector:
     """All games move together, and their steps are then handed to replay one at a time."""
 
+    episode = 0  # only a pupil takes turns by episode, and DQN has none
+
     def __init__(
         self, consoles: Consoles, explorer: EpsilonGreedy, replay: Replay, seed: int
     ) -> None:

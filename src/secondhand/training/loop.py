@@ -17,10 +17,9 @@ from secondhand.policies.policy import Policy
 from secondhand.replay.replay import Drawn
 from secondhand.replay.room import burst_rows
 from secondhand.seeds import Stream, generator, jax_key
-from secondhand.training.arcade import ArcadeCollector
 from secondhand.training.evaluation import Evaluation, Outcome, outcomes
 from secondhand.training.job import Job
-from secondhand.training.selection import Candidate, Shortlist, next_test
+from secondhand.training.selection import Candidate, Rank, Shortlist, next_test
 from secondhand.training.tutoring import Tutoring
 
 
@@ -28,6 +27,7 @@ class Trainer:
     def __init__(self, job: Job) -> None:
         self.job, recipe = job, job.recipe
         self.replay = job.replay()
+        self.store = self.replay.store
         self.collector = job.collector(self.replay)
         self._actor = job.teacher or job.first
         self._tutoring = job.teacher and Tutoring(job, job.teacher, self.replay)
@@ -80,12 +80,17 @@ class Trainer:
                 self._test()
         self.collector.settle()
 
+    def merit(self, policy: Any) -> Rank:
+        episodes = self.job.recipe.evaluation.playoff_episodes
+        return Evaluation.of(self._played(policy, Stream.PLAYOFF_EPISODES, episodes)).rank
+
+    def _played(self, policy: Policy, stream: Stream, episodes: int) -> list[Outcome]:
+        return outcomes(self.job.copies or self.job.task, policy, self.job.seed, stream, episodes)
+
     def _player(self, holding: bool) -> Policy:
-        if holding or not self._tutoring or isinstance(self.collector, ArcadeCollector):
-            return self._actor
-        return (
-            self._acting if self._tutoring.is_pupils_turn(self.collector.episode) else self._actor
-        )
+        if self._tutoring and not holding and self._tutoring.is_pupils_turn(self.collector.episode):
+            return self._acting
+        return self._actor
 
     def _learn(self, updates: int, hold_actor: bool) -> None:
         """In whole cycles of the actor's delay, and in bursts of one size, which compile once."""
@@ -128,14 +133,8 @@ class Trainer:
         return policy
 
     def _test(self) -> None:
-        job, settings = self.job, self.job.recipe.evaluation
-        played = outcomes(
-            job.copies or job.task,
-            self._acting,
-            job.seed,
-            Stream.SELECTION_EPISODES,
-            settings.eval_episodes,
-        )
+        settings = self.job.recipe.evaluation
+        played = self._played(self._acting, Stream.SELECTION_EPISODES, settings.eval_episodes)
         score = Evaluation.of(played)
         self.shortlist.consider(Candidate(score.rank, self.steps, self._acting))
         row = {

@@ -13,31 +13,30 @@ from threadpoolctl import threadpool_limits
 from secondhand.demos.gather import Demonstrations
 from secondhand.errors import InputError
 from secondhand.files.stored import DamagedFileError
-from secondhand.policies.loading import Trained, load_policy
+from secondhand.policies.loading import load_policy
 from secondhand.policies.policy import Policy
 from secondhand.policies.table import TablePolicy
 from secondhand.replay.room import refuse_unless_room
-from secondhand.seeds import Stream
 from secondhand.tasks.copies import Copies
 from secondhand.tasks.goals import find_goals
 from secondhand.tasks.task import Task
 from secondhand.training import stored_demos
 from secondhand.training.checkpoints import Checkpoints
 from secondhand.training.description import versions
-from secondhand.training.evaluation import Evaluation, final_score, outcomes
+from secondhand.training.evaluation import final_score
 from secondhand.training.folder import RunFolder
 from secondhand.training.interrupts import stop_requests
 from secondhand.training.metrics import MetricsWriter
 from secondhand.training.progress import progress
 from secondhand.training.recipe import Recipe
 from secondhand.training.results import Run
-from secondhand.training.selection import Rank, playoff
-from secondhand.training.tabular.loop import TabularJob, TabularTrainer
+from secondhand.training.selection import playoff
 from secondhand.training.tabular.recipes import TabularRecipe
 from secondhand.workers import WorkerLostError
 
 if TYPE_CHECKING:
     from secondhand.training.loop import Trainer
+    from secondhand.training.tabular.loop import TabularTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -58,9 +57,6 @@ class Session:
         stored = folder.description()
         self._description = stored | {"steps": steps or stored["steps"]}
         self._trainer = _stored_trainer(folder, self._description, task, copies)
-        self._store = (
-            None if isinstance(self._trainer, TabularTrainer) else self._trainer.replay.store
-        )
         self._checkpoints = Checkpoints(folder.path / "checkpoints")
         self._versions = versions()
         self._exact = True
@@ -96,7 +92,7 @@ class Session:
             ) from error
 
     def _restore(self) -> None:
-        saved = self._checkpoints.load(self._store)
+        saved = self._checkpoints.load(self._trainer.store)
         if saved is None:
             return
         header, arrays = saved
@@ -139,7 +135,7 @@ class Session:
         trainer = self._trainer
         header, arrays = trainer.snapshot()
         header |= {"exact": self._exact, "versions": self._versions, "seconds": self._seconds()}
-        self._checkpoints.save(trainer.steps, header, arrays, self._store)
+        self._checkpoints.save(trainer.steps, header, arrays, trainer.store)
         trainer.latest_policy().save(self._folder.stored("last"))
         trainer.shortlist.candidates[0].policy.save(self._folder.stored("best"))
 
@@ -151,7 +147,7 @@ class Session:
         logger.info("Choosing the best policy, and scoring it on fresh episodes.")
         finalists = [(one.step, one.policy) for one in trainer.shortlist.candidates]
         finalists += [(0, job.first)] * job.first_is_trained + [(trainer.steps, last)]
-        best_step, best = playoff(finalists, self._merit)
+        best_step, best = playoff(finalists, trainer.merit)
         last.save(folder.stored("last"))
         best.save(folder.stored("best"))
 
@@ -170,13 +166,6 @@ class Session:
         folder.write_result(asdict(run))
         return run
 
-    def _merit(self, policy: Trained) -> Rank:
-        trainer, job = self._trainer, self._trainer.job
-        stream, episodes = Stream.PLAYOFF_EPISODES, job.recipe.evaluation.playoff_episodes
-        if isinstance(trainer, TabularTrainer):
-            return trainer.test(policy, stream, episodes)[0]
-        return Evaluation.of(outcomes(self._tested_on, policy, job.seed, stream, episodes)).rank
-
     def _seconds(self) -> float:
         return round(time.monotonic() - self._began, 2)
 
@@ -188,6 +177,8 @@ def _stored_trainer(
     first.interface.refuse_unless_fits(task.name, task.layout, task.action_shape)
     has_demos, continues = bool(description["demos"]), description["init"] is not None
     if isinstance(first, TablePolicy):
+        from secondhand.training.tabular.loop import TabularJob, TabularTrainer  # and numba
+
         method = TabularRecipe(name=description["recipe"]).but(**description["settings"])
         is_trained = continues or has_demos
         return TabularTrainer(TabularJob(task, method, description["seed"], first, is_trained))

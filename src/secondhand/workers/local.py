@@ -32,7 +32,7 @@ class Local(Place):
         return usable_cores()
 
     def _start(self, function: Callable[[Any], Any], item: Any, width: int) -> Future:
-        if width == 1 and not self._residents:  # a process would only add its start-up
+        if width == 1:  # a process would only add its start-up
             future: Future = Future()
             future.set_result(function(item))
             return future

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from secondhand.episodes.names import natural
-from secondhand.errors import InputError
+from secondhand.errors import InputError, listed
 from secondhand.files.headers import find_column
 from secondhand.files.tables import numbers
-from secondhand.logs.columns import ROW, listed
+from secondhand.logs.columns import ROW
 from secondhand.logs.probabilities import UNKNOWN_HINT
 from secondhand.logs.sequential.log import EpisodeLog
 from secondhand.logs.sequential.runs import act_on, is_run

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from secondhand.episodes.episode import Episode
-from secondhand.errors import InputError
+from secondhand.errors import InputError, listed
 from secondhand.files.headers import find_column
 from secondhand.files.tables import numbers
-from secondhand.logs.columns import ROW, listed
+from secondhand.logs.columns import ROW
 from secondhand.logs.joining import opened
 from secondhand.logs.sequential.log import EpisodeLog
 from secondhand.logs.sequential.runs import is_run
@@ -18,10 +18,7 @@ from secondhand.policies.coding import Coding
 from secondhand.tabular import features
 from secondhand.tabular.recorded import Steps
 from secondhand.tabular.settings import TileSettings
-from secondhand.training.tabular.prediction import (
-    OPTIMAL,
-    Question,
-)
+from secondhand.training.tabular.prediction import OPTIMAL, Question
 
 REVISITS = 10  # steps for each distinct state, below which fractional states are tiled
 

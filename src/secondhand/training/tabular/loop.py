@@ -9,8 +9,9 @@ from secondhand.policies.table import TablePolicy
 from secondhand.seeds import Stream, generator
 from secondhand.tabular.learner import Learner
 from secondhand.tabular.model import published
-from secondhand.tabular.online import Walker, random_play
+from secondhand.tabular.online import Walker
 from secondhand.tabular.simulator import Simulator
+from secondhand.tasks.probing import random_play
 from secondhand.tasks.task import ENDLESS_LIMIT, Task
 from secondhand.training.evaluation import Evaluation, outcomes
 from secondhand.training.selection import Candidate, Rank, Shortlist, next_test
@@ -32,6 +33,8 @@ class TabularJob(NamedTuple):
 
 
 class TabularTrainer:
+    store = None  # a table keeps no replay
+
     def __init__(self, job: TabularJob) -> None:
         task, recipe, seed, first, _ = self.job = job
         self._settings = recipe.evaluation
@@ -74,12 +77,15 @@ class TabularTrainer:
         self._source.run(min(self.steps + self._round, limit), pause=self._next_test)
         if self._learner.between_episodes and self.steps >= self._next_test:
             policy = self.latest_policy()
-            rank, row = self.test(policy, Stream.SELECTION_EPISODES, self._settings.eval_episodes)
+            rank, row = self._test(policy, Stream.SELECTION_EPISODES, self._settings.eval_episodes)
             self.shortlist.consider(Candidate(rank, self.steps, policy))
             self.metrics.append({"step": self.steps, "updates": self.updates} | row)
             self._next_test = next_test(self.steps, self._settings.eval_every)
 
-    def test(self, policy: Any, stream: Stream, episodes: int) -> tuple[Rank, dict[str, Any]]:
+    def merit(self, policy: Any) -> Rank:
+        return self._test(policy, Stream.PLAYOFF_EPISODES, self._settings.playoff_episodes)[0]
+
+    def _test(self, policy: Any, stream: Stream, episodes: int) -> tuple[Rank, dict[str, Any]]:
         if self._judge:
             actions, rng = policy.weights.argmax(axis=1), generator(self.job.seed, stream)
             earned = self._judge.mean_return(actions, episodes, rng)

@@ -10,10 +10,9 @@ from secondhand.policies.interface import Interface
 from secondhand.policies.table import TablePolicy
 from secondhand.seeds import Stream, generator
 from secondhand.tabular import features
-from secondhand.tabular.learner import Learner
 from secondhand.tabular.model import published
-from secondhand.tabular.online import PROBE_STEPS, random_play
 from secondhand.tabular.recorded import Steps
+from secondhand.tasks.probing import PROBE_STEPS, random_play
 from secondhand.tasks.task import Task
 from secondhand.training.beginning import DEFAULT_STEPS, Asked, Beginning
 from secondhand.training.tabular import recipes
@@ -81,6 +80,8 @@ def _studied(
     policy: TablePolicy, steps: Steps, recipe: TabularRecipe, is_fresh: bool, seed: int
 ) -> np.ndarray:
     """The weights after going through the demonstrations."""
+    from secondhand.tabular.learner import Learner  # numba is slow to import
+
     coding, method, weights = policy.coding, recipe.method, policy.weights
     active, actions = coding(steps.rows), weights.shape[1]
     if is_fresh:

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from secondhand.episodes.names import natural
-from secondhand.errors import InputError
+from secondhand.errors import InputError, listed
 from secondhand.files.headers import find_column
 from secondhand.files.tables import numbers
-from secondhand.logs.columns import ROW, Columns, listed
+from secondhand.logs.columns import ROW, Columns
 from secondhand.logs.joining import in_target_file, opened
 from secondhand.logs.sequential.runs import is_run
 from secondhand.logs.sequential.state import is_named_as_state
