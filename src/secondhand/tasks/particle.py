@@ -5,13 +5,12 @@ from typing import Any
 import gymnasium
 import mujoco
 import numpy as np
-from gymnasium import spaces
-from gymnasium.wrappers import TimeLimit
 
 from secondhand.spaces import ACHIEVED, DESIRED
-from secondhand.tasks.scenes.camera import GOAL_IMAGE, IMAGE, filmed
+from secondhand.tasks.scenes.camera import GOAL_IMAGE, IMAGE
+from secondhand.tasks.simulated import Simulated, space_like, wrapped
 
-REACH = 0.2  # metres from the middle, each way
+WORKSPACE = np.array([-0.2, 0.2])  # metres, on each axis
 STRIDE = 0.04
 TOLERANCE = 0.03
 STEPS = 20
@@ -38,30 +37,23 @@ MODEL = """
 </mujoco>"""
 
 
-class Particle(gymnasium.Env):
+class Particle(Simulated):
     """An action is a velocity. The reward is -1 unless the particle is at its goal."""
 
     dt = 0.1
     actor_keys = (IMAGE, GOAL_IMAGE)  # its joints would give the answer away
 
     def __init__(self) -> None:
-        self.model = mujoco.MjModel.from_xml_string(MODEL)
-        self.data = mujoco.MjData(self.model)
+        super().__init__(mujoco.MjModel.from_xml_string(MODEL), actions=2)
         self.goal = np.zeros(2)
-        place = spaces.Box(-np.inf, np.inf, (2,), np.float64)
-        self.observation_space = spaces.Dict({ACHIEVED: place, DESIRED: place})
-        self.action_space = spaces.Box(-1, 1, (2,), np.float32)
+        self.observation_space = space_like(self._observation())
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict, dict]:
-        super().reset(seed=seed)
-        mujoco.mj_resetData(self.model, self.data)
-        self.data.qpos, self.goal = self.np_random.uniform(-REACH, REACH, (2, 2))
-        return self._observation(), {}
+    def _set_up(self) -> None:
+        self.data.qpos, self.goal = self.np_random.uniform(*WORKSPACE, (2, 2))
 
     def step(self, action: np.ndarray) -> tuple[dict, float, bool, bool, dict]:
-        target = np.clip(self.data.qpos + STRIDE * np.clip(action, -1, 1), -REACH, REACH)
-        self.data.ctrl = (target - self.data.qpos) / self.dt
-        mujoco.mj_step(self.model, self.data, round(self.dt / self.model.opt.timestep))
+        self.data.ctrl = self._velocity(self.data.qpos, STRIDE * np.clip(action, -1, 1), WORKSPACE)
+        self._advance()
         reward = float(self.compute_reward(self.data.qpos, self.goal, {}))
         return self._observation(), reward, False, False, {"is_success": reward == 0}
 
@@ -76,4 +68,4 @@ class Particle(gymnasium.Env):
 
 
 def particle(camera: str | None = "above", render_mode: str | None = None) -> gymnasium.Env:
-    return TimeLimit(filmed(Particle(), camera, render_mode, PIXELS), STEPS)
+    return wrapped(Particle(), STEPS, render_mode, camera, PIXELS)

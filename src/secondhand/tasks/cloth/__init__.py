@@ -3,16 +3,15 @@
 from functools import partial
 
 import gymnasium
-from gymnasium.wrappers import TimeLimit
 
 from secondhand.tasks.cloth.task import Cloth, ClothDiagonal, ClothHang, ClothTape
-from secondhand.tasks.scenes.camera import filmed
+from secondhand.tasks.simulated import wrapped
 
 
 def _task(
     kind: type[Cloth], camera: str | None = "front", render_mode: str | None = None
 ) -> gymnasium.Env:
-    return TimeLimit(filmed(kind(), camera, render_mode, kind.pixels), kind.time_limit)
+    return wrapped(kind(), kind.time_limit, render_mode, camera, kind.pixels)
 
 
 diagonal, tape, hang = (partial(_task, kind) for kind in (ClothDiagonal, ClothTape, ClothHang))

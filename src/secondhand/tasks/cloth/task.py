@@ -1,15 +1,13 @@
 """The three towel tasks, before a camera is put on them."""
 
-from abc import ABC, abstractmethod
-from typing import Any
+from abc import abstractmethod
 
-import gymnasium
 import mujoco
 import numpy as np
-from gymnasium import spaces
 
 from secondhand.tasks.cloth import rules, scene
 from secondhand.tasks.cloth.rules import Towel
+from secondhand.tasks.simulated import Simulated, space_like
 
 STRIDE = 0.04  # metres that a full action moves the gripper
 WORKSPACE = np.array([[-0.3, -0.3, 0.005], [0.3, 0.5, 0.45]])
@@ -17,10 +15,10 @@ GRIPPER_STARTS = np.array([[-0.1, -0.1, 0.1], [0.1, 0.1, 0.16]])
 SHIFT, TURN = 0.05, np.radians(20)  # of the towel at the start, each way
 PINCH = 0.02  # how near a vertex must be to the fingertips as they close
 SLIP = 5.0  # newtons that pull the towel out of them: ten times its weight
-OPEN = 0.018  # of each finger
+FINGER_TRAVEL = 0.018
 
 
-class Cloth(gymnasium.Env, ABC):
+class Cloth(Simulated):
     """An action is the gripper's velocity, then a number that closes it if negative.
 
     The reward is 1, and the episode ends, once the towel has lain right for `dwell` steps after
@@ -34,19 +32,13 @@ class Cloth(gymnasium.Env, ABC):
     time_limit = 60
 
     def __init__(self) -> None:
-        self.model = mujoco.MjModel.from_xml_string(scene.model_xml(self.fixture, self.camera))
+        xml = scene.model_xml(self.fixture, self.camera)
+        super().__init__(mujoco.MjModel.from_xml_string(xml), actions=4)
         self.model.eq_data[:] = 0
-        self.data = mujoco.MjData(self.model)
         self.flat = self._outline()
         """The towel as it lay at the start."""
         self._steps_right = 0
-        self.action_space = spaces.Box(-1, 1, (4,), np.float32)
-        self.observation_space = spaces.Dict(
-            {
-                key: spaces.Box(-np.inf, np.inf, array.shape, np.float32)
-                for key, array in self._observation().items()
-            }
-        )
+        self.observation_space = space_like(self._observation())
 
     @property
     def towel(self) -> Towel:
@@ -74,19 +66,16 @@ class Cloth(gymnasium.Env, ABC):
     def place_fixture(self, turn: float) -> None:
         """Called once the towel lies `flat`, turned by this angle."""
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict, dict]:
-        super().reset(seed=seed)
-        mujoco.mj_resetData(self.model, self.data)
+    def _set_up(self) -> None:
         turn, shift = self.np_random.uniform(-TURN, TURN), self.np_random.uniform(-SHIFT, SHIFT, 2)
         cos, sin = np.cos(turn), np.sin(turn)
         rotation = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         self.flat = self._outline() @ rotation + [*shift, scene.THICKNESS / 2]
         self.data.qpos[5:] = (self.flat - self._outline()).ravel()
         self.data.qpos[:3] = self.np_random.uniform(*GRIPPER_STARTS)
-        self.data.qpos[3:5] = self.data.ctrl[3:5] = OPEN
+        self.data.qpos[3:5] = self.data.ctrl[3:5] = FINGER_TRAVEL
         self.place_fixture(turn)
         self._steps_right = 0
-        return self._observation(), {}
 
     def step(self, action: np.ndarray) -> tuple[dict, float, bool, bool, dict]:
         action = np.clip(action, -1, 1)
@@ -94,10 +83,9 @@ class Cloth(gymnasium.Env, ABC):
             self._pinched[:] = False
         elif not self.is_closed:
             self._pinch()
-        target = np.clip(self.gripper + STRIDE * action[:3], *WORKSPACE)
-        self.data.ctrl[:3] = (target - self.gripper) / self.dt
-        self.data.ctrl[3:] = OPEN * (action[3] >= 0)
-        mujoco.mj_step(self.model, self.data, round(self.dt / scene.TIMESTEP))
+        self.data.ctrl[:3] = self._velocity(self.gripper, STRIDE * action[:3], WORKSPACE)
+        self.data.ctrl[3:] = FINGER_TRAVEL * (action[3] >= 0)
+        self._advance()
         if self.is_holding and self._pull() > SLIP:
             self._pinched[:] = False
 

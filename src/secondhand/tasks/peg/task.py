@@ -1,11 +1,9 @@
 """The insertion task, before its time limit."""
 
-from typing import Any
-
-import gymnasium
 import mujoco
 import numpy as np
-from gymnasium import spaces
+
+from secondhand.tasks.simulated import Simulated, space_like
 
 WIDTH, CLEARANCE, DEPTH = 0.02, 0.001, 0.04  # metres; the hole is wider by the clearance, in all
 SHIFT = 0.05  # of the socket, each way
@@ -54,7 +52,7 @@ MODEL = f"""
 </mujoco>"""
 
 
-class PegInsert(gymnasium.Env):
+class PegInsert(Simulated):
     """A square peg hangs from a springy wrist, and neither it nor the hole has a chamfer.
 
     An action is the hand's velocity. Seating the peg earns `PRIZE` and ends the episode. The shaped
@@ -64,34 +62,27 @@ class PegInsert(gymnasium.Env):
     dt = 0.1
 
     def __init__(self, reward: str) -> None:
+        super().__init__(mujoco.MjModel.from_xml_string(MODEL), actions=3)
         self._is_shaped = reward == "shaped"
-        self.model = mujoco.MjModel.from_xml_string(MODEL)
-        self.data = mujoco.MjData(self.model)
         self._tip = self.data.site("tip")
-        self.action_space = spaces.Box(-1, 1, (3,), np.float32)
-        self.observation_space = spaces.Box(-np.inf, np.inf, self._observation().shape, np.float64)
+        self.observation_space = space_like(self._observation())
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
-        super().reset(seed=seed)
-        mujoco.mj_resetData(self.model, self.data)
+    def _set_up(self) -> None:
         self.data.mocap_pos[0, :2] = self.np_random.uniform(-SHIFT, SHIFT, 2)
         self.data.qpos[:3] = self._opening
         while np.linalg.norm(self.data.qpos[:3] - self._opening) < LEAST_START:
             self.data.qpos[:3] = self.np_random.uniform(*STARTS)
         mujoco.mj_forward(self.model, self.data)
-        return self._observation(), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict]:
-        hand = self.data.qpos[:3]
-        target = np.clip(hand + STRIDE * np.clip(action, -1, 1), *WORKSPACE)
-        self.data.ctrl = (target - hand) / self.dt
-        mujoco.mj_step(self.model, self.data, round(self.dt / self.model.opt.timestep))
+        move = STRIDE * np.clip(action, -1, 1)
+        self.data.ctrl = self._velocity(self.data.qpos[:3], move, WORKSPACE)
+        self._advance()
         way = self._way_left()
         solved = way < SEATED
         cost = np.log1p(way / NEAR) / np.log1p(FAR / NEAR) if self._is_shaped else 0
-        return self._observation(), float(PRIZE * solved - cost), solved, False, {
-            "is_success": solved
-        }  # fmt: skip
+        reward = float(PRIZE * solved - cost)
+        return self._observation(), reward, solved, False, {"is_success": solved}
 
     @property
     def _opening(self) -> np.ndarray:

@@ -116,18 +116,6 @@ class Camera(gymnasium.ObservationWrapper):
         return self._renderers[side]
 
 
-def filmed(
-    env: gymnasium.Env, camera: str | None, render_mode: str | None, pixels: int = PIXELS
-) -> gymnasium.Env:
-    """For the tasks that we ship, which have no other way to be drawn."""
-    env.render_mode = render_mode
-    env.metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
-    if camera is None:
-        vars(env).update(actor_keys=None, render=Camera(env, VIEWER).render)
-        return env
-    return Camera(env, camera, pixels)
-
-
 def _view(task: Any, name: str) -> mujoco.MjvCamera:
     model, view = task.model, mujoco.MjvCamera()
     names = [model.camera(index).name for index in range(model.ncam)]

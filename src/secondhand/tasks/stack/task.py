@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import gymnasium
 import mujoco
 import numpy as np
-from gymnasium import spaces
 
 from secondhand.spaces import ACHIEVED, DESIRED
 from secondhand.tasks.fetch import STRIDE
+from secondhand.tasks.simulated import Simulated, space_like
 from secondhand.tasks.stack import rules, scene
 
 TABLE = 0.4
@@ -16,7 +15,7 @@ SPREAD = 0.15  # of the blocks at the start, each way from below the gripper
 APART = 0.1  # the least distance between them, and from there
 
 
-class Stack(gymnasium.Env):
+class Stack(Simulated):
     """Actions are Fetch's. The first block starts where the tower is to stand.
 
     The sparse reward is 0 with every block in place, and else -1. The step reward is one less than
@@ -26,38 +25,28 @@ class Stack(gymnasium.Env):
     dt = 0.04
 
     def __init__(self, blocks: int, reward: str) -> None:
+        super().__init__(scene.model(blocks), actions=4)
         self.blocks, self._is_sparse = blocks, reward == "sparse"
-        self.model = scene.model(blocks)
-        self.data = mujoco.MjData(self.model)
         self.goal = rules.tower(np.zeros(3), blocks)
         self._home = scene.at_home(self.model)
         self._hand = self.data.body("robot0:gripper_link")
         self._fingertips = self.data.site("robot0:grip")
         self._is_robot = self.model.geom_contype == 0
         self._first_block = self.model.body("block0").geomadr[0]
-        self.action_space = spaces.Box(-1, 1, (4,), np.float32)
-        self.observation_space = spaces.Dict(
-            {
-                key: spaces.Box(-np.inf, np.inf, array.shape, np.float64)
-                for key, array in self._observation().items()
-            }
-        )
+        self.observation_space = space_like(self._observation())
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict, dict]:
-        super().reset(seed=seed)
-        mujoco.mj_resetData(self.model, self.data)
+    def _set_up(self) -> None:
         self.data.qpos = self._home
         self._poses[:] = 0, 0, TABLE + rules.SIDE / 2, 1, 0, 0, 0
         self._poses[:, :2] = scene.HOME[:2] + self._scattered()
         self.goal = rules.tower(self._poses[0, :3], self.blocks)
         mujoco.mj_forward(self.model, self.data)
-        return self._observation(), {}
 
     def step(self, action: np.ndarray) -> tuple[dict, float, bool, bool, dict]:
         action, data = np.clip(action, -1, 1), self.data
         data.mocap_pos, data.mocap_quat = self._hand.xpos + STRIDE * action[:3], scene.DOWNWARD
         data.ctrl = data.qpos[self._fingers] + action[3]
-        mujoco.mj_step(self.model, data, round(self.dt / self.model.opt.timestep))
+        self._advance()
         observation = self._observation()
         placed = rules.in_place(observation[ACHIEVED], self.goal)
         info = {"is_success": bool(placed.all())}
