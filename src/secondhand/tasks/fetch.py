@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from secondhand.spaces import ACHIEVED, DESIRED
+from secondhand.tasks.steering import CLOSE, OPEN, UP
+
 STRIDE = 0.05  # metres that a full action moves the gripper's target
 HOLDING = 0.056  # the widest gap between fingers that have closed on a block
-OPEN, CLOSE = 1.0, -1.0
-UP = np.array([0.0, 0.0, 1.0])
 
 
 class Scene(NamedTuple):
@@ -23,8 +24,7 @@ class Scene(NamedTuple):
         gap = float(state[9:11].sum())
         # FetchReach has no block. Elsewhere its velocity is given relative to the gripper.
         velocity = np.zeros(3) if len(state) < 25 else state[14:17] + state[20:23]
-        goals = observation["achieved_goal"], observation["desired_goal"]
-        return cls(state[:3], *goals, gap, velocity)
+        return cls(state[:3], observation[ACHIEVED], observation[DESIRED], gap, velocity)
 
 
 def reach(scene: Scene) -> np.ndarray:

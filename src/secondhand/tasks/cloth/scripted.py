@@ -6,9 +6,8 @@ from functools import cache
 import numpy as np
 
 from secondhand.tasks.cloth.task import STRIDE, Cloth, ClothDiagonal, ClothHang, ClothTape
+from secondhand.tasks.steering import CLOSE, OPEN, UP, no_faster_than
 
-OPEN, CLOSE = 1.0, -1.0
-UP = np.array([0.0, 0.0, 1.0])
 SPEED = 0.7  # of a full action
 ARRIVED, PASSED = 0.012, 0.03
 ARC = 0.25  # a fold's height, as a share of its length
@@ -64,4 +63,4 @@ def _overhang(cloth: Cloth) -> float:
 
 def _toward(cloth: Cloth, target: np.ndarray, grip: float) -> np.ndarray:
     move = 0.8 * (target - cloth.gripper) / STRIDE
-    return np.append(move * min(1, SPEED / (np.linalg.norm(move) + 1e-9)), grip)
+    return np.append(no_faster_than(SPEED, move), grip)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from secondhand.tasks.peg.task import STRIDE
+from secondhand.tasks.steering import no_faster_than
 
 SPEED = 0.6  # of a full action
 HOVER = 0.01  # metres above the opening
@@ -24,6 +25,6 @@ def controller(misjudged: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         across = error - offset
         is_over = np.linalg.norm(across) < 0.006
         move = np.append(0.7 * across, 0.5 * ((-0.006 if is_over else HOVER) - height)) / STRIDE
-        return move * min(1, SPEED / (np.linalg.norm(move) + 1e-9))
+        return no_faster_than(SPEED, move)
 
     return intended

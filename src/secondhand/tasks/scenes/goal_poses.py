@@ -9,9 +9,10 @@ import mujoco
 import numpy as np
 
 from secondhand.tasks import fetch
+from secondhand.tasks.steering import UP
 
 SETTLING_STEPS = 150
-HOLDING = 0.024  # each of Fetch's fingers, around its block
+AROUND_BLOCK = 0.024  # the opening of each of Fetch's fingers
 ABOVE = 0.1  # how far a gripper that only pushes is lifted clear
 
 
@@ -31,11 +32,12 @@ def _fetch_pose(task: Any, data: mujoco.MjData, goal: np.ndarray) -> np.ndarray:
     data.qpos = task.initial_qpos
     mujoco.mj_kinematics(task.model, data)
     hand, fingertips = data.body("robot0:gripper_link"), data.site("robot0:grip")
-    lift = ABOVE * (task.has_object and task.block_gripper) * fetch.UP
+    lift = ABOVE * (task.has_object and task.block_gripper) * UP
     data.mocap_pos, data.mocap_quat = goal + lift + hand.xpos - fingertips.xpos, hand.xquat
     mujoco.mj_step(task.model, data, SETTLING_STEPS)
+    opening = 0 if task.block_gripper else AROUND_BLOCK
     for side in "lr":
-        data.joint(f"robot0:{side}_gripper_finger_joint").qpos = HOLDING * (not task.block_gripper)
+        data.joint(f"robot0:{side}_gripper_finger_joint").qpos = opening
     if task.has_object:
         data.joint("object0:joint").qpos = *goal, 1, 0, 0, 0
     return data.qpos.copy()

@@ -3,8 +3,9 @@
 import numpy as np
 
 from secondhand.spaces import ACHIEVED, DESIRED
-from secondhand.tasks.fetch import CLOSE, HOLDING, OPEN, UP, toward
+from secondhand.tasks.fetch import HOLDING, toward
 from secondhand.tasks.stack import rules
+from secondhand.tasks.steering import CLOSE, OPEN, UP
 
 OVERHEAD = 0.065  # above a block's centre, where open fingers pass over it
 
