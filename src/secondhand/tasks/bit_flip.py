@@ -29,10 +29,9 @@ class BitFlip(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict]:
         super().reset(seed=seed)
+        shape = 2, len(self._bits)
         while True:
-            self._bits, self._goal = self.np_random.integers(
-                2, size=(2, len(self._bits)), dtype="b"
-            )
+            self._bits, self._goal = self.np_random.integers(2, size=shape, dtype=np.int8)
             if (self._bits != self._goal).any():
                 return self._observation(), {}
 

@@ -22,10 +22,13 @@ class Staged(NamedTuple):
 
 def staged(env: gymnasium.Env, spec: TaskSpec) -> Staged:
     is_aimed = any(part is not None for part in (spec.camera, spec.depth, spec.pixels))
-    may_have_camera = "secondhand.tasks.scenes.camera" in sys.modules
-    if not (is_mujoco(env) and (is_aimed or spec.randomise or may_have_camera)):
-        if is_aimed or spec.randomise:
+    is_asked = is_aimed or spec.randomise
+    if not is_mujoco(env):
+        if is_asked:
             raise InputError("--camera, --depth, --pixels and --randomise are for MuJoCo tasks.")
+        return Staged(env)
+    # No task can have brought a camera unless its module is loaded, and loading that is slow.
+    if not is_asked and "secondhand.tasks.scenes.camera" not in sys.modules:
         return Staged(env)
 
     from secondhand.tasks.scenes.camera import PIXELS, Camera

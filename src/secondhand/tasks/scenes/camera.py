@@ -42,9 +42,10 @@ class Camera(gymnasium.ObservationWrapper):
             raise InputError(f"The task has an {IMAGE!r} of its own, so it takes no --camera.")
         self._has_goal = DESIRED in self._spaces
         self._poser = goal_poser(env) if self._has_goal else None
-        self._joints = None if JOINTS in self._spaces else Joints(self.model)
-        if self._joints and self._joints.size:
-            self._spaces[JOINTS] = spaces.Box(-np.inf, np.inf, (self._joints.size,), np.float32)
+        joints = Joints(self.model)
+        self._joints = joints if joints.size and JOINTS not in self._spaces else None
+        if self._joints:
+            self._spaces[JOINTS] = spaces.Box(-np.inf, np.inf, (joints.size,), np.float32)
         goal = [GOAL_IMAGE if self._poser else DESIRED] * self._has_goal
         seen = IMAGE, *goal, *[JOINTS] * (JOINTS in self._spaces)
         declared = declared_keys(env)
@@ -82,7 +83,7 @@ class Camera(gymnasium.ObservationWrapper):
     def look(self, own: dict[str, Any]) -> dict[str, np.ndarray]:
         """What is added to the task's own observation of the present state."""
         shown = {IMAGE: self._picture(self.data.qpos)}
-        if self._joints and self._joints.size:
+        if self._joints:
             shown[JOINTS] = self._joints(self.data)
         if self._poser:
             goal = np.asarray(own[DESIRED])

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from secondhand.errors import InputError, install_hint
+from secondhand.tasks.stack.rules import SIDE
 
 COLOURS = np.array(
     [[9, 2, 2], [2, 7, 3], [2, 4, 9], [9, 8, 1], [7, 3, 8], [1, 8, 8]], float
@@ -29,10 +30,11 @@ def model(blocks: int) -> mujoco.MjModel:
     for geom in spec.geoms:
         if geom.name.startswith("robot0:"):
             geom.contype, geom.conaffinity = 0, any(link in geom.name for link in HAND)
+    half = SIDE / 2
     for index, colour in enumerate(COLOURS[:blocks]):
-        block = spec.worldbody.add_body(name=f"block{index}", pos=[1.0, 0.1 * index - 0.5, 0.025])
+        block = spec.worldbody.add_body(name=f"block{index}", pos=[1.0, 0.1 * index - 0.5, half])
         block.add_joint(type=mujoco.mjtJoint.mjJNT_FREE, damping=0.01)
-        block.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=[0.025] * 3, mass=2, rgba=[*colour, 1])
+        block.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=[half] * 3, mass=2, rgba=[*colour, 1])
     spec.stat.center, spec.stat.extent = HOME, 0.7
     spec.visual.global_.azimuth, spec.visual.global_.elevation = 150, -20
     built = spec.compile()
