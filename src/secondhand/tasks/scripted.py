@@ -1,6 +1,7 @@
 """Scripted demonstrators, made as sloppy as a person with a joystick."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,8 +36,8 @@ def demonstrator(task: Task, rng: np.random.Generator) -> Actor:
     )
 
 
-def _fetch(env: Any, rng: np.random.Generator) -> Actor:
-    return _misjudging(fetch.CONTROLLERS[type(env).__name__], GOAL_MISJUDGED, 1, rng)
+def _fetch(name: str, _: Any, rng: np.random.Generator) -> Actor:
+    return _misjudging(fetch.CONTROLLERS[name], GOAL_MISJUDGED, 1, rng)
 
 
 def _slide(env: Any, rng: np.random.Generator) -> Actor:
@@ -87,7 +88,7 @@ def _bit_flip(_: Any, rng: np.random.Generator) -> Actor:
 
 
 _SCRIPTS: dict[str, Callable[[Any, np.random.Generator], Actor]] = {
-    **{f"gymnasium_robotics.{name}": _fetch for name in fetch.CONTROLLERS},
+    **{f"gymnasium_robotics.{name}": partial(_fetch, name) for name in fetch.CONTROLLERS},
     f"gymnasium_robotics.{fetch.SLIDE}": _slide,
     "secondhand.Stack": _stack,
     "secondhand.PegInsert": _peg,
