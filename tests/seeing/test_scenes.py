@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import gymnasium
 import mujoco
 import numpy as np
 import pytest
 from seeing_tasks import FETCH_CAMERA, PARTICLE, PICK
 
-from secondhand.tasks import viewing
+from secondhand.tasks import opengl, viewing
 from secondhand.tasks.scenes import looks, physics, randomised, renderer
 from secondhand.tasks.scenes.goal_poses import goal_poser
 from secondhand.tasks.spec import ASPECTS, LOOKS, TaskSpec
@@ -148,6 +150,15 @@ def test_what_cannot_be_honoured_is_refused(command, tmp_path, words, message):
 def test_without_opengl_the_message_says_what_to_install(command, tmp_path, monkeypatch):
     monkeypatch.setattr(renderer, "choose_backend", lambda: "missing")
     assert "apt install libegl1" in command("train", PARTICLE, "--out", tmp_path / "run").refusal
+
+
+@pytest.mark.parametrize(
+    ("asked", "backend"), [(" OSMesa", "osmesa"), ("glx", "glfw"), ("wgl", "glfw"), ("on", "egl")]
+)
+def test_mujocos_names_for_a_backend_are_understood(monkeypatch, asked, backend):
+    monkeypatch.setattr(opengl, "sys", SimpleNamespace(platform="linux"))
+    monkeypatch.setenv("MUJOCO_GL", asked)
+    assert opengl.choose_backend() == backend
 
 
 def test_a_camera_adds_to_what_a_task_declares():
