@@ -1,7 +1,6 @@
 """The tasks that we ship, registered as `secondhand/NAME-v0` as soon as Gymnasium is in use."""
 
 import sys
-from importlib.machinery import PathFinder
 from typing import Any
 
 ENTRY_POINTS = {
@@ -33,7 +32,10 @@ def _register() -> None:
 
 class _AfterGymnasium:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        spec: Any = PathFinder.find_spec(name) if name == "gymnasium" else None
+        if name != "gymnasium":
+            return None
+        later = sys.meta_path[sys.meta_path.index(self) + 1 :]  # an editable install has its own
+        spec: Any = next(filter(None, (one.find_spec(name, path, target) for one in later)), None)
         if spec:
             load = spec.loader.exec_module
 
