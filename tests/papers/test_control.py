@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from reproducing import reproduced
 
+import secondhand
 from secondhand.papers import ddpgfd, her, q_filter, td3
 from secondhand.papers.runs import Trained
 from secondhand.papers.study import reaching
@@ -58,3 +59,11 @@ def test_td3(command, tmp_path, monkeypatch):
     claims = reproduced(command, "td3", tmp_path)
     assert [holds for name, holds in claims.items() if "Hopper" in name] == [False, False]
     assert claims["Gain from the twin critic"] is None
+
+
+def test_a_tilde_in_out_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    shrink(monkeypatch, her, BIT_STEPS=6, BITS=IDLE, QUICK_LENGTHS=(2,))
+    result = secondhand.reproduce("her", quick=True, out="~/her", workers=1)
+    assert result.figures == [tmp_path / "home/her/bits.png"] and not (tmp_path / "~").exists()

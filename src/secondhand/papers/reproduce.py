@@ -62,12 +62,12 @@ def reproduce(
         raise unknown("paper", paper, PAPERS)
     if data is not None and not PAPERS[name].takes_data:
         raise InputError(f"--data does not apply: {name} makes its own.")
-    if data is not None and not Path(data).is_dir():
+    given = None if data is None else Path(data).expanduser()
+    if given and not given.is_dir():
         raise InputError(f"{data} is not a folder.")
     if not PAPERS[name].trains and (ray, workers) != (None, None):
         raise InputError(f"--ray and --workers do not apply: {name} has no runs to share out.")
-    folder = Path("reproduced", name) if out is None else Path(out)
-    given = None if data is None else Path(data)
+    folder = Path("reproduced", name) if out is None else Path(out).expanduser()
     study = Study(quick, folder, given, PAPERS[name].edition, ray, workers)
     importlib.import_module(f"secondhand.papers.{PAPERS[name].module}").run(study)
     return ReproduceResult(
