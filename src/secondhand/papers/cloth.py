@@ -5,7 +5,14 @@ The paper randomised its scenes. These runs are an eighth as long, and so keep t
 
 from typing import Any
 
-from secondhand.papers.comparing import cloned_success, show, success, while_learning
+from secondhand.papers.comparing import (
+    cloned_success,
+    gain_from,
+    show,
+    success,
+    while_learning,
+    without_each,
+)
 from secondhand.papers.runs import Learner, trained
 from secondhand.papers.study import Study, advantage, reaching
 
@@ -16,15 +23,15 @@ PIXELS = 64
 STEPS, STATE_STEPS, QUICK_STEPS = 10_000, 6000, 1000
 COMPARED = "Diagonal"
 SCORING = {"eval_every": 1000, "eval_episodes": 5, "playoff_episodes": 3, "final_episodes": 30}
-# What switches each part off, and the gain that the paper found from it.
-PARTS: dict[str, tuple[dict[str, Any], str | None]] = {
-    "cloning": ({"cloning_weight": 0}, "some"),
-    "the demonstrations' priority": ({"demo_bonus": 0}, "some"),
-    "n-step returns": ({"n_step": 1}, "some"),
-    "pre-training": ({"pretrain_updates": 0}, "some"),
-    "the twin critic": ({"critics": 1}, None),
-    "starts inside demonstrations": ({"demo_starts": 0}, "none"),
+PARTS: dict[str, dict[str, Any]] = {
+    "cloning": {"cloning_weight": 0},
+    "the demonstrations' priority": {"demo_bonus": 0},
+    "n-step returns": {"n_step": 1},
+    "pre-training": {"pretrain_updates": 0},
+    "the twin critic": {"critics": 1},
+    "starts inside demonstrations": {"demo_starts": 0},
 }
+PUBLISHED_GAINS = {"the twin critic": None, "starts inside demonstrations": "none"}  # else, some
 
 
 def run(study: Study) -> None:
@@ -51,13 +58,11 @@ def _from_pictures(study: Study) -> None:
 def _ablations(study: Study) -> None:
     """From the state, which costs less."""
     whole = _learner(COMPARED, QUICK_STEPS if study.quick else STATE_STEPS).on(camera=None)
-    parts = dict([*PARTS.items()][: 1 if study.quick else None])
-    cut = {f"without {part}": whole.but(**changes) for part, (changes, _) in parts.items()}
-    runs = trained(study, {"whole": whole} | cut)
+    parts = {"cloning": PARTS["cloning"]} if study.quick else PARTS
+    runs = trained(study, {"whole": whole} | without_each(whole, parts))
     show(study, "ablations", f"{COMPARED} from the state", runs)
-    for part, (_, published) in parts.items():
-        gains = while_learning(runs["whole"]) - while_learning(runs[f"without {part}"])
-        study.claims.append(advantage(f"Gain from {part}", published, gains))
+    for part in parts:
+        study.claims.append(gain_from(part, PUBLISHED_GAINS.get(part, "some"), runs["whole"], runs))
 
 
 def _learner(task: str, steps: int, **scene: Any) -> Learner:

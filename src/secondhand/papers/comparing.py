@@ -1,12 +1,13 @@
-"""Learners set side by side over seeds, by how often they succeed."""
+"""Learners set side by side over seeds."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from secondhand.papers.runs import Seeds
-from secondhand.papers.study import Study, Table
+from secondhand.papers.runs import Learner, Seeds
+from secondhand.papers.study import Claim, Study, Table, advantage
 from secondhand.reporting.curves import LABELS, draw_mean, label
 from secondhand.reporting.figures import COLOURS, panels
 
@@ -27,6 +28,23 @@ def cloned_success(runs: Seeds) -> np.ndarray:
 def while_learning(runs: Seeds, metric: str = "success_rate") -> np.ndarray:
     """Each seed's mean over its short tests, which rewards learning sooner."""
     return np.array([np.mean([row[metric] for row in run.metrics]) for run in runs])
+
+
+def without_each(whole: Learner, parts: Mapping[str, Mapping[str, Any]]) -> dict[str, Learner]:
+    """`parts` holds the settings that switch each one off."""
+    return {f"without {part}": whole.but(**changes) for part, changes in parts.items()}
+
+
+def gain_from(
+    part: str,
+    published: str | None,
+    whole: Seeds,
+    runs: Mapping[str, Seeds],
+    metric: str = "success_rate",
+) -> Claim:
+    """`runs` holds those of `without_each`."""
+    gains = while_learning(whole, metric) - while_learning(runs[f"without {part}"], metric)
+    return advantage(f"Gain from {part}", published, gains)
 
 
 def percentages(rates: np.ndarray) -> str:

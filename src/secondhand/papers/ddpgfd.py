@@ -7,10 +7,12 @@ import secondhand
 from secondhand.papers.comparing import (
     cloned_success,
     final,
+    gain_from,
     numbers,
     show,
     success,
     while_learning,
+    without_each,
 )
 from secondhand.papers.runs import Learner, Seeds, trained
 from secondhand.papers.study import Claim, Study, advantage
@@ -30,7 +32,7 @@ SHARED: dict[str, Any] = {
     "eval_every": 500,
     "playoff_episodes": 10,
 }
-WITHOUT: dict[str, dict[str, Any]] = {
+PARTS: dict[str, dict[str, Any]] = {
     "priorities": {"priorities": None},
     "n-step returns": {"n_step": 1},
     "several updates a step": {"updates_per_step": 1},
@@ -50,8 +52,8 @@ def run(study: Study) -> None:
 def _against_ddpg(study: Study, whole: Learner) -> dict[str, Seeds]:
     """As in the paper, DDPG has every part of DDPGfD but the demonstrations."""
     plain, for_demos = DDPG.values(), ("demo_bonus", "warmup_steps", "pretrain_updates")
-    parts = {k: v for k, v in DDPGFD.values().items() if v != plain[k] and k not in for_demos}
-    ddpg = replace(whole, recipe="ddpg", demos=None, settings=parts | SHARED)
+    rest = {k: v for k, v in DDPGFD.values().items() if v != plain[k] and k not in for_demos}
+    ddpg = replace(whole, recipe="ddpg", demos=None, settings=rest | SHARED)
     learners = {"DDPGfD": whole, "DDPG, shaped": ddpg.on(reward="shaped")}
     if not study.quick:
         learners |= {"DDPG, sparse": ddpg, "DDPGfD, shaped": whole.on(reward="shaped")}
@@ -91,9 +93,6 @@ def _by_demonstrations(study: Study, whole: Learner, shaped: Seeds) -> None:
 
 
 def _without_each_part(study: Study, whole: Learner) -> None:
-    cut = {f"without {part}": whole.but(**changes) for part, changes in WITHOUT.items()}
-    runs = trained(study, {"DDPGfD": whole} | cut)
+    runs = trained(study, {"DDPGfD": whole} | without_each(whole, PARTS))
     show(study, "parts", "Without each part", runs)
-    for part in WITHOUT:
-        gains = while_learning(runs["DDPGfD"]) - while_learning(runs[f"without {part}"])
-        study.claims.append(advantage(f"Gain from {part}", "some", gains))
+    study.claims += [gain_from(part, "some", runs["DDPGfD"], runs) for part in PARTS]

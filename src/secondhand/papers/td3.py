@@ -5,7 +5,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from secondhand.papers.comparing import compared, final, numbers, while_learning
+from secondhand.papers.comparing import (
+    compared,
+    final,
+    gain_from,
+    numbers,
+    while_learning,
+    without_each,
+)
 from secondhand.papers.runs import Learner, Seeds, trained
 from secondhand.papers.study import Claim, Study, Table, advantage
 from secondhand.reporting.curves import draw_mean, label
@@ -41,8 +48,7 @@ def _fixes(study: Study) -> None:
     whole = Learner(COMPARED, steps, range(SEEDS), "td3", settings=SMALL)
     none = {name: value for fix in FIXES.values() for name, value in fix.items()}
     fixes = {} if study.quick else FIXES
-    cut = {f"without {fix}": whole.but(**changes) for fix, changes in fixes.items()}
-    runs = trained(study, {"TD3": whole, "DDPG": whole.but(**none)} | cut)
+    runs = trained(study, {"TD3": whole, "DDPG": whole.but(**none)} | without_each(whole, fixes))
 
     earned = {name: while_learning(seeds, "mean_return") for name, seeds in runs.items()}
     rows = [
@@ -62,9 +68,7 @@ def _fixes(study: Study) -> None:
             "TD3 earns more than DDPG", "3,564 against 1,860", earned["TD3"] - earned["DDPG"]
         ),
     ]
-    for fix in fixes:
-        gains = earned["TD3"] - earned[f"without {fix}"]
-        study.claims.append(advantage(f"Gain from {fix}", "some", gains))
+    study.claims += [gain_from(fix, "some", runs["TD3"], runs, "mean_return") for fix in fixes]
 
 
 def excess(runs: Seeds) -> np.ndarray:
@@ -85,9 +89,7 @@ def _values(runs: dict[str, Seeds]) -> Figure:
 
 
 def _returns(study: Study) -> None:
-    scoring = SCORING | {
-        "eval_every": 10_000,
-    }
+    scoring = SCORING | {"eval_every": 10_000}
     learners = {}
     for task, warmup in WARMUP.items():
         faithful = Learner(task, LONG_STEPS, range(LONG_SEEDS), "td3", settings=scoring)
