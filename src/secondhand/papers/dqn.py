@@ -11,8 +11,8 @@ import numpy as np
 from secondhand.demos.rollout import play
 from secondhand.episodes.episode import Start
 from secondhand.papers import comparing, dqn_figures
-from secondhand.papers.runs import Learner, trained
-from secondhand.papers.study import Claim, Study, Table, advantage, reaching
+from secondhand.papers.runs import Learner, Trained, trained
+from secondhand.papers.study import Claim, Study, Table, advantage, exceeds, reaching
 from secondhand.seeds import Stream, episode_seed, generator
 from secondhand.tasks.spec import TaskSpec
 from secondhand.tasks.task import Task
@@ -23,6 +23,22 @@ class Game(NamedTuple):
     steps: int
     random: float
     published: float
+
+
+class Score(NamedTuple):
+    """A mean over games, and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, run: Trained) -> "Score":
+        return cls(run.result["mean_return"], *run.result["return_interval"])
+
+    def __str__(self) -> str:
+        mean, low, high = (f"{value:,.{0 if abs(self.mean) >= 100 else 1}f}" for value in self)
+        return f"{mean} ({low} to {high})"
 
 
 GAMES = {
@@ -36,35 +52,40 @@ GAMES = {
 }
 QUICK_GAMES = {"Breakout": GAMES["Breakout"]._replace(steps=50_000)}
 QUICK_SCORING = {"eval_every": 10_000, "playoff_episodes": 2, "final_episodes": 10}
-PAPERS_GAME = {"repeat_action_probability": 0}
+PAPERS_STEPS = 10_000_000
+NO_STICKY_ACTIONS = {"repeat_action_probability": 0}
 FAITHFUL_GAME, FAITHFUL_STEPS = "Seaquest", 30_000
 SMALL_TASK, SMALL_STEPS = "CartPole-v1", 10_000
 
 
 def run(study: Study) -> None:
+    _games(study)
+    _with_and_without_replay(study)
+    if not study.quick:
+        _as_published(study)
+
+
+def _games(study: Study) -> None:
     games = QUICK_GAMES if study.quick else GAMES
     scoring = QUICK_SCORING if study.quick else {}
     learners = {name: _player(name, game.steps).but(**scoring) for name, game in games.items()}
     runs = {name: run for name, (run,) in trained(study, learners).items()}
     rows = []
     for name, game in games.items():
-        result, by_chance = runs[name].result, random_score(study, name)
-        ours = result["mean_return"], *result["return_interval"]
-        rows.append([name, f"{game.steps:,}", _shown(ours), _shown(by_chance)])
+        ours, by_chance = Score.of(runs[name]), _by_chance(study, name)
+        rows.append([name, f"{game.steps:,}", str(ours), str(by_chance)])
         rows[-1] += [f"{game.random:g}", f"{game.published:g}"]
         study.claims.append(_beats_random(f"default beats random play at {name}", ours, by_chance))
-        scores = (game.published, 10_000_000), (ours[0], game.steps)
+        scores = (game.published, PAPERS_STEPS), (ours.mean, game.steps)
         study.claims.append(reaching(f"The score at {name}", *scores, "{:.4g}"))
     header = ["game", "steps", "default", "random", "the paper's random", "the paper's DQN"]
-    study.tables.append(Table(f"Scores over {result['protocol']}", header, rows))
+    protocol = runs[name].result["protocol"]  # the same for every game
+    study.tables.append(Table(f"Scores over {protocol}", header, rows))
 
     study.draw("scores", dqn_figures.curves(runs, "mean_return", "score"))
     study.draw("max-q", dqn_figures.curves(runs, "mean_max_q", "mean max-Q on fixed states"))
     shown = "Breakout" if study.quick else "Pong"
     study.draw("value-trace", dqn_figures.value_trace(runs[shown].folder, _spec(shown)))
-    _with_and_without_replay(study)
-    if not study.quick:
-        _as_published(study)
 
 
 def _as_published(study: Study) -> None:
@@ -73,22 +94,20 @@ def _as_published(study: Study) -> None:
     learner = _player(FAITHFUL_GAME, FAITHFUL_STEPS, "dqn-2013")
     name = f"{FAITHFUL_GAME}-2013"
     (run,) = trained(study, {name: learner.but(epsilon_steps=tenth, eval_every=tenth)})[name]
-    ours = run.result["mean_return"], *run.result["return_interval"]
-    name = f"dqn-2013 beats random play at {FAITHFUL_GAME} in {FAITHFUL_STEPS:,} steps"
-    study.claims.append(_beats_random(name, ours, random_score(study, FAITHFUL_GAME)))
+    claim = f"dqn-2013 beats random play at {FAITHFUL_GAME} in {FAITHFUL_STEPS:,} steps"
+    study.claims.append(_beats_random(claim, Score.of(run), _by_chance(study, FAITHFUL_GAME)))
 
 
 def _player(game: str, steps: int, recipe: str = "default") -> Learner:
-    return Learner(f"ALE/{game}-v5", steps, range(1), recipe).on(**PAPERS_GAME)
+    return Learner(f"ALE/{game}-v5", steps, range(1), recipe).on(**NO_STICKY_ACTIONS)
 
 
-def random_score(study: Study, name: str) -> list[float]:
-    """The mean and its 95% interval."""
+def _by_chance(study: Study, name: str) -> Score:
     games = 10 if study.quick else 30
-    return study.step(f"random play at {name}", partial(_random_score, name, games))
+    return Score(*study.step(f"random play at {name}", partial(_random_score, name, games)))
 
 
-def _random_score(name: str, games: int) -> list[float]:
+def _random_score(name: str, games: int) -> Score:
     rng, scores = generator(0, Stream.EXPLORATION), []
     with Task(_spec(name)) as task:
         assert task.choices
@@ -97,7 +116,7 @@ def _random_score(name: str, games: int) -> list[float]:
             start = Start(episode_seed(0, Stream.FINAL_EPISODES, index))
             moves = play(task, lambda _: np.array(rng.integers(choices)), start)
             scores.append(sum(step.reward for _, step in moves))
-    return [float(np.mean(scores)), *student_interval(np.array(scores))]
+    return Score(float(np.mean(scores)), *student_interval(np.array(scores)))
 
 
 def _with_and_without_replay(study: Study) -> None:
@@ -108,20 +127,15 @@ def _with_and_without_replay(study: Study) -> None:
     runs = trained(study, {"with replay": learner, "without replay": learner.but(capacity=32)})
     with_it, without = (comparing.while_learning(each, "mean_return") for each in runs.values())
     name = f"Replay raises the mean return while learning {SMALL_TASK}"
-    study.claims.append(advantage(name, "it smooths learning", [*(with_it - without)]))
+    study.claims.append(advantage(name, "it smooths learning", with_it - without))
     study.draw("replay", comparing.compared(runs, "mean_return", SMALL_TASK))
 
 
-def _beats_random(name: str, ours: Any, by_chance: Any) -> Claim:
+def _beats_random(name: str, ours: Score, by_chance: Score) -> Claim:
     """Judged by the intervals over games, for the one seed that was trained."""
-    holds = True if ours[1] > by_chance[2] else False if ours[2] < by_chance[1] else None
-    return Claim(name, "on every game", f"{_shown(ours)} against {_shown(by_chance)}", holds)
-
-
-def _shown(score: Any) -> str:
-    mean, low, high = (f"{value:,.{0 if abs(score[0]) >= 100 else 1}f}" for value in score)
-    return f"{mean} ({low} to {high})"
+    holds = exceeds((ours.low, ours.high), (by_chance.low, by_chance.high))
+    return Claim(name, "on every game", f"{ours} against {by_chance}", holds)
 
 
 def _spec(name: str) -> TaskSpec:
-    return TaskSpec(f"ALE/{name}-v5", PAPERS_GAME)
+    return TaskSpec(f"ALE/{name}-v5", NO_STICKY_ACTIONS)

@@ -76,7 +76,7 @@ def advantage(name: str, published: str | None, gains: Sequence[float] | np.ndar
 
     It holds, or fails, only if the 95% interval over at least three seeds excludes zero.
     """
-    from scipy.special import stdtrit
+    from secondhand.training.evaluation import student_interval
 
     def signed(gain: float) -> str:
         return f"{gain:+,.0f}" if abs(gain) >= 100 else f"{gain:+.3g}"
@@ -84,9 +84,14 @@ def advantage(name: str, published: str | None, gains: Sequence[float] | np.ndar
     mean, seeds = float(np.mean(gains)), f"over {len(gains)} seed{'s' * (len(gains) > 1)}"
     if len(gains) < 3:
         return Claim(name, published, f"{signed(mean)} {seeds}", None)
-    reach = stdtrit(len(gains) - 1, 0.975) * np.std(gains, ddof=1) / len(gains) ** 0.5
-    measured = f"{signed(mean)} ({signed(mean - reach)} to {signed(mean + reach)}) {seeds}"
-    return Claim(name, published, measured, mean > 0 if abs(mean) > reach else None)
+    low, high = student_interval(np.asarray(gains))
+    measured = f"{signed(mean)} ({signed(low)} to {signed(high)}) {seeds}"
+    return Claim(name, published, measured, exceeds((low, high), (0, 0)))
+
+
+def exceeds(interval: tuple[float, float], other: tuple[float, float]) -> bool | None:
+    """None if they overlap."""
+    return True if interval[0] > other[1] else False if interval[1] < other[0] else None
 
 
 def reaching(name: str, published: tuple[float, int], ours: tuple[float, int], form: str) -> Claim:
