@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from secondhand.errors import InputError
+from secondhand.papers.shades import shades
 from secondhand.papers.study import Claim, Study, Table, advantage
-from secondhand.papers.traces_views import shades
 from secondhand.policies.coding import Coding
 from secondhand.reporting.figures import panels
 from secondhand.tabular.acting import uniform
@@ -60,11 +60,19 @@ def lengths(trace: Any, decay: float, step_size: float, episodes: int, runs: int
 
 
 def run(study: Study) -> None:
-    def measured(trace: str, decay: float, rate: float, episodes: int, runs: int) -> np.ndarray:
-        name = f"mountain car: {runs} runs of {episodes}, {trace}, λ {decay}, α {rate}/8"
-        return np.array(study.step(name, partial(lengths, trace, decay, rate, episodes, runs)))
+    _draw(study)
+    _judge(study)
 
-    few = 5 if study.quick else 30
+
+def _measured(
+    study: Study, trace: str, decay: float, rate: float, episodes: int, runs: int
+) -> np.ndarray:
+    name = f"mountain car: {runs} runs of {episodes}, {trace}, λ {decay}, α {rate}/8"
+    return np.array(study.step(name, partial(lengths, trace, decay, rate, episodes, runs)))
+
+
+def _draw(study: Study) -> None:
+    measured, few = partial(_measured, study), 5 if study.quick else 30
     figure, (left, right) = panels(2)
     for decay, colour in zip(DECAYS, shades(len(DECAYS)), strict=True):
         curve = [measured("replacing", decay, rate, 50, few).mean() for rate in STEP_SIZES]
@@ -81,6 +89,9 @@ def run(study: Study) -> None:
         axes.legend(frameon=False, fontsize="small", ncols=2)
     study.draw("mountain-car", figure)
 
+
+def _judge(study: Study) -> None:
+    measured = partial(_measured, study)
     by_trace = {
         trace: measured(trace, 0.9, 1.2, 20, 60 if study.quick else 300) for trace in TRACES
     }
@@ -109,5 +120,5 @@ def run(study: Study) -> None:
             steps["accumulating"] == "diverged",
         ),
     ]
-    rows = [[trace, figure] for trace, figure in steps.items()]
+    rows = [[*row] for row in steps.items()]
     study.tables.append(Table("Mountain car: λ = 0.9, α = 1.2/8", ["trace", "steps"], rows))

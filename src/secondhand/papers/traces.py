@@ -8,7 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from secondhand.papers import mountain_car, traces_views
+from secondhand.papers import mountain_car, traces_off_policy, traces_views
+from secondhand.papers.shades import shades
 from secondhand.papers.study import Claim, Study, Table, advantage
 from secondhand.papers.walk import Walks
 from secondhand.reporting.figures import panels
@@ -30,8 +31,8 @@ FIGURES = {
 def run(study: Study) -> None:
     _random_walk(study)
     mountain_car.run(study)
-    traces_views.forward_against_backward(study)
-    traces_views.sampling_against_tree_backup(study)
+    traces_views.run(study)
+    traces_off_policy.run(study)
 
 
 def sweep(runs: int = 100) -> dict[str, list[list[float]]]:
@@ -58,8 +59,7 @@ def _random_walk(study: Study) -> None:
         all_axes, FIGURES.items(), strict=True
     ):
         errors, symbol = np.array(swept[name]), "n" if setting == "n_step" else "λ"
-        shades = traces_views.shades(len(values))
-        for value, curve, colour in zip(values, errors, shades, strict=True):
+        for value, curve, colour in zip(values, errors, shades(len(values)), strict=True):
             axes.plot(STEP_SIZES, curve, color=colour, label=f"{symbol} = {value}")
         axes.set(xlabel="α", ylabel="RMS error", ylim=(0.22, 0.56))
         axes.set_title(f"{name}, figure {number}", loc="left")
