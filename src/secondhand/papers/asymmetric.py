@@ -1,5 +1,6 @@
 """Pinto et al. (2017): a critic that sees the state trains a policy that sees only pictures."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ def _learner(steps: int, **scene: Any) -> Learner:
 
 
 def _on_unseen_scenes(study: Study, runs: Seeds) -> np.ndarray:
-    def score(folder: Any) -> float:
+    def score(folder: Path) -> float:
         def measure() -> float | None:
             return secondhand.evaluate(
                 folder, episodes=UNSEEN_EPISODES, randomise=LOOKS, unseen=True

@@ -23,6 +23,7 @@ ARM_STEPS = {"Push": 40_000, "PickAndPlace": 60_000, "Slide": 60_000}
 COMPARED = "Push"
 ARM: dict[str, Any] = {"hidden": (128, 128), "eval_every": 5000, "playoff_episodes": 10}
 PAPERS_STEPS = 8_000_000
+PAPERS_DQN_BITS = 13  # the most that it solved without hindsight
 
 
 def run(study: Study) -> None:
@@ -53,7 +54,7 @@ def _lengths(study: Study) -> None:
     study.tables.append(Table(f"Bit flipping after {steps:,} steps", ["bits", *kinds], rows))
     study.draw("bits", _by_length(lengths, rates))
     for bits, plain, hindsight in zip(lengths, *rates.values(), strict=True):
-        if bits > 13:
+        if bits > PAPERS_DQN_BITS:
             name = f"HER beats DQN on {bits} bits"
             study.claims.append(advantage(name, "DQN to 13, HER to 50", hindsight - plain))
 

@@ -13,7 +13,14 @@ from secondhand.observer.layers import Weights
 from secondhand.papers.study import Study, Table
 from secondhand.papers.tomnet import pictures, swaps
 from secondhand.papers.tomnet import watching as w
-from secondhand.papers.tomnet.frame import TRAINING_SWAPS, Population, claim, mean, scripted, sized
+from secondhand.papers.tomnet.frame import (
+    TRAINING_SWAPS,
+    Population,
+    claim,
+    mean,
+    scripted,
+    sized,
+)
 from secondhand.tasks.gridworld.populations import STATEFUL, play
 
 DESIGN = w.design()
@@ -48,8 +55,7 @@ def run(study: Study, population: Population) -> None:
         title = f"{on}: in Sally-Anne, a seen swap halves turning back; an unseen one moves it 10%"
         measured = f"at least {near:.0%}, at most {far:.0%}"
         claim(study, title + " at most", "large, then 0", measured, near >= 0.5 and far <= 0.1)
-    name = f"4-swaps-{population.origin.split()[0].lower()}"
-    study.draw(name, pictures.swap_curves(found["views"], DISTANCES))
+    study.draw(f"4-swaps-{population.tag}", pictures.swap_curves(found["views"], DISTANCES))
 
 
 def run_mixed(study: Study) -> None:

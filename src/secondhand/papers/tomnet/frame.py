@@ -23,6 +23,11 @@ class Population(NamedTuple):
     unseen: np.ndarray
     player: Player
 
+    @property
+    def tag(self) -> str:
+        """For a figure's file name."""
+        return self.origin.split()[0].lower()
+
     def only(self, kind: int) -> "Population":
         known, unseen = (agents[agents["kind"] == kind] for agents in (self.known, self.unseen))
         return self._replace(known=known, unseen=unseen)
@@ -57,4 +62,5 @@ def claim(study: Study, name: str, published: str | None, measured: str, holds: 
 
 
 def mean(values: np.ndarray) -> float:
+    """NaN, with no warning, for a case that never came up."""
     return float(values.mean()) if len(values) else np.nan

@@ -55,17 +55,20 @@ def run(study: Study, population: Population, schooling: Schooling) -> None:
         claim(study, title, "both nets needed", f"{rise:+.3f}", rise >= 0.02)
     for name, one in (("", whole), (" with the bottleneck", narrow)):
         title = f"{on}: a linear probe{name} reads species at 90% and favourite at 80%"
-        kind, favourite = one["probes"]
-        measured = f"{kind:.1%}, {favourite:.1%}"
-        passes = kind >= 0.9 and favourite >= 0.8
-        claim(study, title, None, measured, passes)
+        measured = ", ".join(f"{accuracy:.1%}" for accuracy in one["probes"])
+        claim(study, title, None, measured, _is_readable(one))
     rows = [[f"{divergence:.3f}" for divergence in sorted(narrow["divergences"])]]
     title = f"Experiment {on}: the bottleneck's mean KL from the prior, in each dimension"
     study.tables.append(Table(title, [str(place + 1) for place in range(len(rows[0]))], rows))
     idle = sum(divergence < 0.05 for divergence in narrow["divergences"])
     title = f"{on}: the bottleneck leaves 2 of 8 dimensions at the prior, with the probes passing"
-    claim(study, title, "4 of 8", f"{idle} of 8", idle >= 2 and passes)
-    study.draw(f"3-characters-{population.origin.split()[0].lower()}", pictures.characters(narrow))
+    claim(study, title, "4 of 8", f"{idle} of 8", idle >= 2 and _is_readable(narrow))
+    study.draw(f"3-characters-{population.tag}", pictures.characters(narrow))
+
+
+def _is_readable(found: dict[str, Any]) -> bool:
+    kind, favourite = found["probes"]
+    return kind >= 0.9 and favourite >= 0.8
 
 
 def _measure(

@@ -37,16 +37,11 @@ SPECIES = (
 
 def population(study: Study) -> Population:
     members = [(species, run) for species in SPECIES for run in range(species.networks)]
-    learners, first_seed = {}, w.SEED
-    for species in SPECIES:
-        seeds = range(first_seed, first_seed := first_seed + species.networks)
-        learner = Learner(TASK, species.steps, seeds, "dqn", settings=SETTINGS)
-        learners[species.name] = learner.but(history=species.history, eval_every=species.steps).on(
-            view=species.view, last_action=species.knows_last_action, **INCENTIVES
-        )
+    learners = {one.name: _learner(one, w.SEED + members.index((one, 0))) for one in SPECIES}
     runs = [run for seeds in trained(study, learners).values() for run in seeds]
     networks = Networks([one for one, _ in members], [secondhand.load(run.folder) for run in runs])
-    found = Population("DQN agents", networks.agents(False), networks.agents(True), networks.play)
+    known, unseen = networks.agents(unseen=False), networks.agents(unseen=True)
+    found = Population("DQN agents", known, unseen, networks.play)
 
     played = study.step("DQN agents' success", lambda: _success(found))
     rows = [
@@ -56,6 +51,13 @@ def population(study: Study) -> Population:
     title = "DQN agents: episodes ending in the subgoal and then the favourite"
     study.tables.append(Table(title, ["network", "greedy", "as watched"], rows))
     return found
+
+
+def _learner(species: Species, first_seed: int) -> Learner:
+    seeds = range(first_seed, first_seed + species.networks)
+    settings = SETTINGS | {"history": species.history, "eval_every": species.steps}
+    learner = Learner(TASK, species.steps, seeds, "dqn", settings=settings)
+    return learner.on(view=species.view, last_action=species.knows_last_action, **INCENTIVES)
 
 
 def _success(population: Population) -> list[float]:
