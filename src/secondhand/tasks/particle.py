@@ -49,7 +49,8 @@ class Particle(Simulated):
         self.observation_space = space_like(self._observation())
 
     def _set_up(self) -> None:
-        self.data.qpos, self.goal = self.np_random.uniform(*WORKSPACE, (2, 2))
+        low, high = WORKSPACE
+        self.data.qpos, self.goal = self.np_random.uniform(low, high, (2, 2))
 
     def step(self, action: np.ndarray) -> tuple[dict, float, bool, bool, dict]:
         self.data.ctrl = self._velocity(self.data.qpos, STRIDE * np.clip(action, -1, 1), WORKSPACE)
