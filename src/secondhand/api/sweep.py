@@ -1,20 +1,18 @@
-"""Many runs at once, each of which goes on from wherever it was left."""
+"""Every seed at every point of a grid, and a report on them."""
 
 import json
-import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal
 
-from secondhand import workers as processes
+from secondhand.api.planned import Planned, run_all
 from secondhand.api.report import report
 from secondhand.errors import InputError
 from secondhand.files.stored import Format, read_json, write_json
 from secondhand.reporting.summary import Summary
-from secondhand.reporting.wording import score
 from secondhand.settings import Assignments, assignments
 from secondhand.tasks import registry
 from secondhand.tasks.copies import refuse_if_built
@@ -24,20 +22,7 @@ from secondhand.training.description import storable
 from secondhand.training.folder import RunFolder
 from secondhand.training.results import Run
 
-logger = logging.getLogger(__name__)
-
 SWEEP = Format("sweep", 1)
-
-
-@dataclass(frozen=True)
-class Planned:
-    folder: Path
-    arguments: Mapping[str, Any]
-    """Of `train`."""
-    known: registry.Registration = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        return str(self.folder)
 
 
 @dataclass(frozen=True)
@@ -115,51 +100,6 @@ def sweep(
         for point, group in zip(points, by_point, strict=True)
     ]
     return Swept(runs, groups, report(runs, out=folder / "report.html").file)
-
-
-def run_all(plan: Sequence[Planned], ray: str | None, workers: int | None) -> list[Run]:
-    """A run that cannot start stops them all. One that fails later lets the others finish."""
-    done: list[Any] = [*map(_finished, plan)]
-    left = [index for index, run in enumerate(done) if run is None]
-    if left:
-        with processes.opened(ray, workers) as place:
-            results = place.each(_finish, [plan[index] for index in left])
-            for count, (index, run) in enumerate(results, len(plan) - len(left) + 1):
-                one, done[left[index]] = plan[left[index]], run
-                if not (one.folder / "run.json").exists():
-                    raise InputError(f"A worker wrote {one}, but this machine cannot see it.")
-                outcome = score(vars(run)) if isinstance(run, Run) else "failed"
-                logger.info("%s of %s, %s: %s", count, len(plan), one, outcome)
-    failures = [f"{plan[index]}: {done[index]}" for index in left if isinstance(done[index], str)]
-    if failures:
-        raise InputError(
-            f"{len(failures)} of {len(plan)} runs failed, and the others are kept. {failures[0]}"
-        )
-    return done
-
-
-def _finished(one: Planned) -> Run | None:
-    result = RunFolder(one.folder).result()
-    if result is None or one.arguments.get("steps") not in (None, result["steps"]):
-        return None
-    return Run.from_stored(result | {"run": str(one.folder)})
-
-
-def _finish(one: Planned) -> Run | str:
-    """The result, or why a run that had started has none."""
-    from secondhand.api.train import resume, train
-
-    arguments = one.arguments
-    registry.LENT.update(one.known)
-    try:
-        if not (one.folder / "run.json").exists():
-            return train(**arguments, out=one.folder)  # type: ignore[return-value]
-        again = ("steps", "task", "task_arg", "success", "reward")
-        return resume(one.folder, **{name: arguments.get(name) for name in again})
-    except InputError as error:
-        if (one.folder / "run.json").exists():
-            return str(error)
-        raise
 
 
 @contextmanager

@@ -15,6 +15,7 @@ class Paper:
     """Under `secondhand.papers`, with a function `run(study)`."""
     takes_data: bool = False
     trains: bool = True
+    quick_trains: bool = True
     edition: int = 1
     """Raise it when the experiments change, so that work left by the old ones is not reused."""
 
@@ -29,7 +30,7 @@ PAPERS = {
     "her": Paper("her"),
     "q-filter": Paper("q_filter"),
     "td3": Paper("td3"),
-    "tomnet": Paper("tomnet", edition=2),
+    "tomnet": Paper("tomnet", quick_trains=False, edition=2),
     "traces": Paper("traces", trains=False),
 }
 
@@ -65,8 +66,9 @@ def reproduce(
     given = None if data is None else Path(data).expanduser()
     if given and not given.is_dir():
         raise InputError(f"{data} is not a folder.")
-    if not PAPERS[name].trains and (ray, workers) != (None, None):
-        raise InputError(f"--ray and --workers do not apply: {name} has no runs to share out.")
+    trains = PAPERS[name].trains and (PAPERS[name].quick_trains or not quick)
+    if not trains and (ray, workers) != (None, None):
+        raise InputError("--ray and --workers do not apply: this has no runs to share out.")
     folder = Path("reproduced", name) if out is None else Path(out).expanduser()
     study = Study(quick, folder, given, PAPERS[name].edition, ray, workers)
     importlib.import_module(f"secondhand.papers.{PAPERS[name].module}").run(study)

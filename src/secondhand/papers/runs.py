@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from secondhand.api.sweep import Planned, run_all
+from secondhand.api.planned import Planned, run_all
 from secondhand.papers.study import Study
 from secondhand.training.folder import RunFolder
 

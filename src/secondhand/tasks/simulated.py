@@ -57,7 +57,7 @@ def wrapped(
 ) -> gymnasium.Env:
     """With no `camera` a task is learned from its state, and the viewer's draws its videos."""
     task.render_mode = render_mode
-    task.metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
+    task.metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / task.dt)}
     if camera is not None:
         return TimeLimit(Camera(task, camera, pixels), time_limit)
     vars(task).update(actor_keys=None, render=Camera(task, VIEWER).render)
