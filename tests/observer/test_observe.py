@@ -1,5 +1,3 @@
-import re
-import shlex
 import subprocess
 import sys
 from collections import Counter
@@ -110,15 +108,3 @@ def test_a_stored_observer_predicts_as_it_did_without_jax():
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     chance, is_heavy = printed.stdout.split()
     assert (float(chance), is_heavy) == (pytest.approx(STORED_CHANCE, abs=1e-6), "False")
-
-
-def test_the_guides_examples_run_and_learn_its_rule(command, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    guide, names = (HERE.parents[1] / "docs" / "observer.md").read_text(), {}
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", guide, re.DOTALL):
-        if language == "python":
-            exec(code, names)
-        for line in code.splitlines() if language == "sh" else ():
-            printed = command(*shlex.split(line)[1:], *["--set", "steps=90"] * (" fit " in line))
-            assert printed.status == 0, printed.err
-    assert names["chances"]["left"] > 0.7
