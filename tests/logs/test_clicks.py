@@ -37,6 +37,7 @@ def judgements(tmp_path):
 @pytest.mark.parametrize(("metric", "truth"), [("dcg", DCG), ("rank", -3), ("clicks", 1.5)])
 def test_the_recommended_interval_holds_the_true_value(metric, truth):
     result = estimate(LOG, TABLE, position_bias=1, metric=metric)
+    assert ("click per impression" in result.summary) == (metric == "clicks")
     best = result.estimates[result.recommended]
     assert best.low < truth < best.high < best.low + 0.3 and result.difference.low > 0
     assert result.diagnostics.independent_units == 2000

@@ -14,6 +14,7 @@ from secondhand.agents.kernels import forward
 from secondhand.agents.settings import NetworkSettings
 from secondhand.agents.values import typed_key
 from secondhand.nets.compiling import compiled
+from secondhand.nets.conv import Pixels
 from secondhand.nets.encoding import Inputs
 from secondhand.nets.inputs import Moments
 from secondhand.nets.network import Network
@@ -67,11 +68,21 @@ def clone(
     state = policy.network, optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
     for its_rates in rates:
         drawn = rng.integers(len(actions), size=(burst, size))
-        inputs = [policy.inputs(rows) for rows in examples.seen(drawn)]
-        stacked = jax.tree.map(lambda *each: np.stack(each), *inputs)
-        batches = stacked, actions[drawn], its_rates
+        batches = _inputs(policy, examples, drawn), actions[drawn], its_rates
         state = _burst(config, jax.block_until_ready(state), batches)
     return policy.with_network(jax.tree.map(np.array, state[0]))
+
+
+def _inputs(policy: Policy, examples: Examples, drawn: Int[np.ndarray, "updates batch"]) -> Inputs:
+    """A few demonstrations' steps are drawn many times over, and each is encoded only once."""
+    steps, places = np.unique(drawn, return_inverse=True)
+    vector, images = policy.inputs(examples.seen(steps))
+
+    def every_update(constant: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(constant, (len(drawn), *constant.shape))
+
+    pixels = (Pixels(raw[places], *map(every_update, rest)) for raw, *rest in images)
+    return Inputs(vector[places], tuple(pixels))
 
 
 @compiled

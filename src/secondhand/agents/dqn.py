@@ -94,7 +94,7 @@ class Dqn:
         settings = self.settings
         later = encode(*jax.tree.map(jnp.concatenate, (batch.next_observation, batch.next_frames)))
         next_q = self.q(state.target if settings.has_target else state.online, later)
-        preferred = (self.q(state.online, later) if settings.double else next_q).argmax(axis=-1)
+        preferred = _greedy(self.q(state.online, later) if settings.double else next_q)
         if settings.clip_targets:
             next_q = jnp.clip(next_q, value_range[0], value_range[1])
         ahead = batch.reward.shape
@@ -174,3 +174,9 @@ class Dqn:
     def _rate(self, updates: Any) -> Any:
         halved = self.settings.rate_halves_at or np.inf
         return self.settings.learning_rate * (1 + 3 * (updates / halved)) ** -0.5
+
+
+def _greedy(q: Float[Array, "batch choices"]) -> Array:
+    """argmax, which XLA does not vectorise."""
+    choices = q.shape[-1]
+    return jnp.where(q == q.max(axis=-1, keepdims=True), jnp.arange(choices), choices).min(axis=-1)

@@ -91,7 +91,7 @@ def fixed_settings(estimators: Any, **given: float | None) -> dict[str, float]:
 
 def traits_of(log: Log, targets: Mapping[str, Any]) -> Traits:
     return Traits(
-        is_ranking=log.is_ranking,
+        metric=log.metric if isinstance(log, ClickLog) else None,
         knows_logging=log.knows_logging,
         learned_here=log.learned_here(targets),
     )

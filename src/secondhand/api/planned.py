@@ -61,6 +61,7 @@ def _finish(one: Planned) -> Run | str:
 
     arguments = one.arguments
     registry.LENT.update(one.known)
+    logger.info("Training %s", one)
     try:
         if not (one.folder / "run.json").exists():
             return train(**arguments, out=one.folder)  # type: ignore[return-value]

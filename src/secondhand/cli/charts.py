@@ -28,7 +28,7 @@ def bars(
 def learning_curve(metrics: Sequence[Mapping[str, Any]]) -> list[str]:
     if len(metrics) < 2:
         return []
-    has_success = any(row["success_rate"] is not None for row in metrics)
+    has_success = len({row["success_rate"] or 0 for row in metrics}) > 1  # or it would show nothing
     steps = [row["step"] for row in metrics]
     scores = [(row["success_rate"] or 0) if has_success else row["mean_return"] for row in metrics]
     values = [scores[bisect_right(steps, steps[-1] * x / (WIDTH - 1)) - 1] for x in range(WIDTH)]

@@ -33,7 +33,7 @@ def demos_record(
         episodes: How many to record; failed ones are kept too
     """
     result = secondhand.record_demos(**locals())
-    return Reply(result, [f"Recorded {_tally(result)} in {result.folder}."])
+    return Reply(result, [f"Recorded {result.folder}: {_tally(result)}."])
 
 
 def demos_check(

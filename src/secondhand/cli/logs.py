@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
-from rich.panel import Panel
-from rich.text import Text
 
 import secondhand
 from secondhand.cli import flags
 from secondhand.cli.reply import Reply
-from secondhand.cli.tables import table
+from secondhand.cli.tables import table, warning
 from secondhand.errors import listed
 from secondhand.logs.columns import Columns
 from secondhand.reporting import estimate_tables
@@ -152,7 +150,8 @@ def decide(
     result = secondhand.decide(
         policy, contexts, out, min_probability=min_probability, allowed=allowed, seed=seed
     )
-    lines = [f"Wrote {result.rows:,} rows to {out}; {result.explored:,} explore.", *result.notes]
+    explored = f", of which {result.explored:,} explore" * bool(min_probability)
+    lines = [f"Wrote {result.rows:,} rows to {out}{explored}.", *result.notes]
     if result.replaced:
         lines.append(f"Not copied, being about earlier decisions: {listed(result.replaced)}")
     return Reply(result, lines)
@@ -188,4 +187,4 @@ def clicks(
 
 
 def _warnings(warnings: list[str]) -> list[Any]:
-    return ["", *(Panel(Text(one), title="WARNING", border_style="bold red") for one in warnings)]
+    return ["", *map(warning, warnings)]

@@ -50,6 +50,7 @@ def sweep(
         ]
         for group in result.groups
     ]
-    title = "Interquartile means, with 95% bootstrap intervals"
+    has_intervals = any(one.mean_return.low is not None for one in result.groups if one.mean_return)
+    title = "Interquartile means" + ", with 95% bootstrap intervals" * has_intervals
     summary = table(title, ["", "seeds", "success", "return"], rows)
     return Reply(result, [summary, f"Wrote {result.report}."])

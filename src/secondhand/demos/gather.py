@@ -83,7 +83,10 @@ def accepted(
             logger.info("%s: Rewards come from %s.", recording.name, found.reward_source)
         episodes += found.episodes
     if need_rewards:
+        steps = sum(map(len, episodes))
         episodes = [_complete(episode, task) for episode in episodes]
+        if lost := steps - sum(map(len, episodes)):
+            logger.info("%s last steps are left out: no observation follows them.", f"{lost:,}")
     return _sorted_by_success(episodes, task)
 
 
@@ -128,6 +131,7 @@ def _scripted(source: str, task: Task | None, seed: int, first: int) -> Recordin
         raise InputError(f"Write scripted:N with N from 1 to {MOST_SCRIPTED:,}, not {source!r}.")
     if task is None:
         raise InputError("Scripted demonstrations need a task: add --task.")
+    logger.info("Recording %s scripted demonstrations.", count)
     starts = (demonstration_start(seed, first + index) for index in range(int(count)))
     episodes = [scripted_episode(task, start) for start in starts]
     return Recording(source, SCRIPTED, episodes, task.name, task.control_period)

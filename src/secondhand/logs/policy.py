@@ -1,7 +1,7 @@
 """A policy learned from a log: it scores each action, or each item, and takes the best."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -65,13 +65,14 @@ class LogPolicy:
         return answers[0].item() if is_single else answers
 
     def scores(self, frame: pl.DataFrame) -> np.ndarray:
-        rows = max(_BATCH_CELLS // (self.encoder.cells_per_row + len(self.actions)), 1)
-        batches = frame.iter_slices(rows) if len(frame) > rows else [frame]
-        return np.concatenate([score(self.weights, self.encoder(batch)) for batch in batches])
+        return np.concatenate([scores for _, scores in self._in_batches(frame)])
 
     def choose(self, frame: pl.DataFrame, allowed: np.ndarray | None) -> np.ndarray:
-        scores = self.scores(frame)
-        return (scores if allowed is None else np.where(allowed, scores, -np.inf)).argmax(1)
+        best = [
+            (scores if allowed is None else np.where(allowed[rows], scores, -np.inf)).argmax(1)
+            for rows, scores in self._in_batches(frame)
+        ]
+        return np.concatenate(best)
 
     def allowed(self, frame: pl.DataFrame, column: str | None = None) -> np.ndarray | None:
         columns = Columns(allowed=column or self.roles.get("allowed"))
@@ -103,6 +104,12 @@ class LogPolicy:
 
         metadata = {"columns": json.dumps(self.columns), "actions": json.dumps(self.actions.labels)}
         return write(self, path, metadata)
+
+    def _in_batches(self, frame: pl.DataFrame) -> Iterator[tuple[slice, np.ndarray]]:
+        size = max(_BATCH_CELLS // (self.encoder.cells_per_row + len(self.actions)), 1)
+        for start in range(0, max(len(frame), 1), size):
+            inputs = self.encoder(frame.slice(start, size))
+            yield slice(start, start + size), score(self.weights, inputs)
 
     def _as_frame(self, observation: Any) -> tuple[pl.DataFrame, bool]:
         if isinstance(observation, Mapping):

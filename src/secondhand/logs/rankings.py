@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from secondhand.errors import InputError
+from secondhand.errors import InputError, listed
 from secondhand.files.headers import find_column
 from secondhand.files.tables import numbers
 from secondhand.logs.columns import IMPRESSION, ROW, locate
@@ -43,7 +43,10 @@ def resolve(given: Any, log: "ClickLog", key: tuple[str, ...]) -> Ranking:
         return lambda frame: log.worth_by_score(given.scores(frame)[:, 0], frame)
     if callable(given) and not isinstance(given, LogPolicy):
         return lambda frame: _function(given, frame, log)
-    raise InputError("A ranking is uniform, a file, a saved ranker, a function or a column.")
+    raise InputError(
+        f"The target {given!r} is not uniform, a file, a saved ranker, module:function, or one of "
+        f"the log's columns: {listed(log.source.columns)}."
+    )
 
 
 def _column(column: pl.Series, frame: pl.DataFrame, log: "ClickLog") -> np.ndarray:

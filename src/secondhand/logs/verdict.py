@@ -17,14 +17,27 @@ PREFERENCE = ("cab_dr", "dr", "snips", "dr_shrinkage", "switch_dr", "cab", "ips"
 UNBIASED = ("dr", "snips", "ips")
 
 
+_UNITS = {
+    None: "{} per decision",
+    "clicks": "{} per impression",
+    "dcg": "per impression, as the DCG of {}",
+    "rank": "per impression, as minus the summed rank of {}",
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Traits:
     """What is known of the log besides its numbers."""
 
-    is_ranking: bool = False
+    metric: str | None = None
+    """What a ranking is measured by; None for a log of decisions."""
     knows_logging: bool = False
     learned_here: frozenset[str] = frozenset()
     """Targets that were fitted on these very rows."""
+
+    @property
+    def is_ranking(self) -> bool:
+        return self.metric is not None
 
     def excludes(self, name: str) -> str | None:
         if self.is_ranking and ESTIMATORS[name].control:
@@ -107,7 +120,7 @@ class Reading:
                 for name, settings in plan.curves.items()
             },
         )
-        per = f"{plan.reward} per {'impression' if self.traits.is_ranking else 'decision'}"
+        per = _UNITS[self.traits.metric].format(plan.reward)
         return conclusions.with_summary(found, per, unseen="outcomes")
 
     @property

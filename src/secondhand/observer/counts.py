@@ -4,6 +4,7 @@ pooled:    p0(a|o) = (n(o,a) + 1) / (n(o) + A), over the training agents
 personal:  p(a|o) = (m(o,a) + k p0(a|o)) / (m(o) + k), over this agent's earlier rows
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from secondhand.observer.network import Rows
 
 STRENGTHS = (0.5, 1, 2, 4, 8, 16, 32, 64)
 HINTS = 7
+_CACHED_CELLS = 8192  # rows × actions, worked on at a time so that they stay in the cache
 
 
 class Tallies(NamedTuple):
@@ -60,8 +62,22 @@ class Pool:
         return cls(counts, STRENGTHS[int(np.argmax(scores))])
 
 
-def hints(tallies: Tallies, pooled: np.ndarray, strength: float) -> tuple[np.ndarray, np.ndarray]:
+def hints(
+    tallies: Tallies, pooled: np.ndarray, strength: float, kind: type = np.float64
+) -> tuple[np.ndarray, np.ndarray]:
     """The `hints` and `evidence` of `Rows`. The first two hints are the baselines."""
+    rows, actions = pooled.shape
+    logs, evidence = np.empty((rows, HINTS, actions), kind), np.empty((rows, HINTS), kind)
+    for piece in pieces(rows, _CACHED_CELLS // actions):
+        logs[piece], evidence[piece] = _hints(tallies.take(piece), pooled[piece], strength)
+    return logs, evidence
+
+
+def pieces(rows: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def _hints(tallies: Tallies, pooled: np.ndarray, strength: float) -> tuple[np.ndarray, np.ndarray]:
     here, lately, anywhere = (part.astype(np.float64) for part in tallies[:3])
     sizes = [part.sum(axis=1, keepdims=True) for part in (here, lately, anywhere)]
     personal = (here + strength * pooled) / (sizes[0] + strength)

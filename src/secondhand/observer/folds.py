@@ -44,7 +44,8 @@ class Material:
     def hints(self, pool: Pool, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For rows that are in the pool. A stranger will not be, so their agent is taken out."""
         others = pool.counts[self.situation[rows]] - self.own_totals[self.own[rows]]
-        return counts.hints(self.tallies.take(rows), counts.smoothed(others), pool.strength)
+        pooled = counts.smoothed(others)
+        return counts.hints(self.tallies.take(rows), pooled, pool.strength, np.float32)
 
 
 class Fold:
@@ -80,9 +81,7 @@ class Fold:
             chosen, waiting = waiting[:batch], waiting[batch:]
             rows = self.material.rows.take(chosen).as_strangers(opens[chosen])
             hints, evidence = self.material.hints(self.pool, chosen)
-            rows = rows._replace(
-                hints=hints.astype(np.float32), evidence=evidence.astype(np.float32)
-            )
+            rows = rows._replace(hints=hints, evidence=evidence)
             if rows.levels is not None:
                 rows.levels[random.random(rows.levels.shape) < FORGOTTEN_LEVELS] = 0
             yield Lesson(rows, {})

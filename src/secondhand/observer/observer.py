@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 FORMAT = Format("observer", 1)
 MOST_CELLS = 100_000_000
-_CHUNK = 512  # rows whose activations stay in the processor's cache
+_CHUNK_ROWS, _CHUNK_CELLS = 512, 2**15  # so that activations stay in the processor's cache
 
 
 class Opinions(NamedTuple):
@@ -166,8 +166,7 @@ def consult(
     strength: float,
 ) -> Iterator[tuple[slice, Opinions]]:
     state: State = {}
-    for start in range(0, len(situation), _CHUNK):
-        piece = slice(start, start + _CHUNK)
+    for piece in counts.pieces(len(situation), min(_CHUNK_ROWS, _CHUNK_CELLS // design.actions)):
         hints, evidence = counts.hints(tallies.take(piece), pooled[situation[piece]], strength)
         hinted = rows.take(piece)._replace(hints=hints, evidence=evidence)
         found, state = opinions(design, weights, hinted, state)

@@ -24,7 +24,10 @@ def facts(result: Any) -> list[str]:
 
 
 def held_back(result: Any) -> str:
-    return f"On {result.held_back_agents:,} held-back agents, {result.held_back_rows:,} rows"
+    return (
+        f"On {result.held_back_agents:,} agents and {result.held_back_rows:,} rows, each held back "
+        "in turn"
+    )
 
 
 def losses(result: Any) -> tuple[list[str], list[list[str]]]:

@@ -18,6 +18,7 @@ def frame(task: Task) -> np.ndarray:
         raise InputError(f'{task.name} must be built with render_mode="rgb_array" to be shown.')
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         os.environ.setdefault("MUJOCO_GL", "egl")
+        os.environ.setdefault("SDL_VIDEODRIVER", "offscreen")  # or it complains of no desktop
     try:
         return np.asarray(task.env.render())
     except Exception as error:

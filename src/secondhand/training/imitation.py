@@ -1,5 +1,6 @@
 """Cloning demonstrations, and measuring a clone on episodes that it never saw."""
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from secondhand.policies.policy import Policy
 from secondhand.seeds import Stream, generator
 from secondhand.spaces import PLAIN_KEY, ActionBounds, Choices, Layout
 from secondhand.training.recipe import Recipe
+
+logger = logging.getLogger(__name__)
 
 HELD_BACK_SHARE = 0.2
 MOST_CHOICES = 10_000
@@ -54,6 +57,7 @@ def fitted(
 
 
 def cloned_policy(recipe: Recipe, interface: Interface, demos: Demonstrations, seed: int) -> Policy:
+    logger.info("Cloning %s episodes.", f"{len(demos.exemplary):,}")
     rng = generator(seed, Stream.CLONING)
     policy = untrained_policy(recipe.networks, interface, rng)
     if recipe.networks.normalise_inputs:
