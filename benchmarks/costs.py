@@ -1,6 +1,6 @@
 """What the parts of training cost: arithmetic, sampling, memory, checkpoints, acting, start-up.
 
-python benchmarks/costs.py [arithmetic sampling memory checkpoints acting checking startup]
+python benchmarks/costs.py [arithmetic sampling memory checkpoints acting startup]
 """
 
 import subprocess
@@ -16,7 +16,6 @@ import numpy as np
 import psutil
 from trainers import trainer_for
 
-import secondhand
 from secondhand.replay.store import OWN
 from secondhand.training.checkpoints import Checkpoints
 from secondhand.training.recipe import EvaluationSettings
@@ -118,35 +117,6 @@ def acting():
     print(f"policy(observation) on Fetch: {seconds * 1e6:.0f} µs")
 
 
-def checking():
-    """`demos check` on a million steps in a thousand episodes, as a command and in Python."""
-    rng = np.random.default_rng(0)
-    angle, speed = rng.uniform(-3, 3, MILLION), rng.normal(size=MILLION)
-    arrays = {
-        "observations": np.stack([np.cos(angle), np.sin(angle), speed], axis=1),
-        "actions": rng.uniform(-2, 2, (MILLION, 1)),
-        "rewards": -(angle**2) - 0.1 * speed**2,
-        "timeouts": np.arange(MILLION) % 1000 == 999,
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(file := Path(folder, "demos.npz"), **arrays)
-        words = [
-            sys.executable,
-            "-m",
-            "secondhand",
-            "demos",
-            "check",
-            file,
-            "--task",
-            "Pendulum-v1",
-        ]
-        for door, check in {
-            "command": lambda: subprocess.run(words, check=True, capture_output=True),
-            "Python": lambda: secondhand.check_demos(file, task="Pendulum-v1"),
-        }.items():
-            print(f"checking a million steps, {door}: {timeit.timeit(check, number=1):.1f} s")
-
-
 def startup():
     """From the command to the first step of training, once compiled code is cached."""
     for label, demos in (("no demonstrations", []), ("scripted:20", ["--demos", "scripted:20"])):
@@ -169,7 +139,6 @@ if __name__ == "__main__":
         "sampling",
         "checkpoints",
         "acting",
-        "checking",
         "startup",
     ]:
         globals()[name]()

@@ -1,15 +1,13 @@
-"""The observer's accuracy on real people, and its speed.
+"""The observer's accuracy on real people, and its speed online.
 
 python benchmarks/observer.py people FOLDER    two_armed_bandit.csv and prisoners_dilemma.csv
 python benchmarks/observer.py small FOLDER     the same, fitted to a few of the training people
-python benchmarks/observer.py speed            generated logs of 130,000 rows and ten times that
+python benchmarks/observer.py online           a step at a time, on a generated log
 
 Test people are those with agent_id % 5 == 4.
 """
 
-import resource
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -66,25 +64,8 @@ def generated(agents, episodes, steps):
     return pl.DataFrame({**columns, "action": action, "reward": random.random(rows)})
 
 
-def timed(label, work):
-    wall, processor = time.perf_counter(), time.process_time()
-    result = work()
-    wall, processor = time.perf_counter() - wall, time.process_time() - processor
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"{label}: {wall:.1f} s, {processor:.1f} s of processor, {peak:.2f} GB", flush=True)
-    return result
-
-
-def speed():
-    with tempfile.TemporaryDirectory() as folder:
-        log, out = Path(folder, "log.csv"), Path(folder, "out.csv")
-        generated(130, 10, 100).write_csv(log)
-        observer = timed("fit 130,000 rows", lambda: secondhand.observe_fit(log)).observer
-        for shape in ((130, 10, 100), (1300, 10, 100), (1, 1, 1_300_000)):
-            generated(*shape).write_csv(log)
-            label = "predict {:,} agents of {} episodes of {:,} steps".format(*shape)
-            timed(label, lambda: secondhand.observe_predict(observer, log, out))
-
+def online():
+    observer = secondhand.observe_fit(generated(130, 10, 100), set={"steps": 50}).observer
     watch, steps = observer.watch(), generated(1, 1, 1000).rows()
     for label in ("first", "second", "third"):
         started = time.perf_counter()
@@ -95,4 +76,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    {"people": people, "small": small, "speed": speed}[sys.argv[1]](*sys.argv[2:])
+    {"people": people, "small": small, "online": online}[sys.argv[1]](*sys.argv[2:])

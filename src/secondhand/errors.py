@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import traceback
 from collections.abc import Iterable, Sequence
 from types import ModuleType
 
@@ -21,6 +22,13 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
             f"Unknown {kind} {name!r}. Choose from: {', '.join(by_lower_case.values())}."
         )
     return InputError(f"Unknown {kind} {name!r}.")
+
+
+def failure(doing: str, error: Exception) -> InputError:
+    """An exception from the user's own code, as one message that says where it was raised."""
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    cause = f"{type(error).__name__}: {error}"
+    return InputError(f"{doing} raised {cause} ({where.filename}, line {where.lineno})")
 
 
 def listed(names: Sequence[str], most: int = 20) -> str:

@@ -35,11 +35,11 @@ def flat_dict(whole: Any) -> dict[str, Any]:
     return parts
 
 
-def nested_dict(parts: Mapping[str, Any]) -> dict[str, Any]:
-    """A level of dicts for each slash in a key."""
+def nested_dict(parts: Mapping[str, Any], whole: Collection[str] = ()) -> dict[str, Any]:
+    """A level of dicts for each slash in a key, unless it is among those to keep `whole`."""
     nested: dict[str, Any] = {}
     for key, part in parts.items():
-        *parents, leaf = key.split("/")
+        *parents, leaf = [key] if key in whole else key.split("/")
         level = nested
         for parent in parents:
             level = level.setdefault(parent, {})

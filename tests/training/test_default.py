@@ -42,3 +42,13 @@ def test_long_goal_tasks_start_in_demonstrations_only_where_those_can_be_restore
     assert (train("seeded", shown), train("unseeded", unseeded)) == (0.5, 0)
     with pytest.raises(secondhand.InputError, match="neither simulator states"):
         train("insisting", unseeded, demo_starts=0.5)
+
+
+def test_a_million_very_wide_observations_are_not_asked_for(tmp_path):
+    space = gymnasium.spaces.Box(-3, 3, (100_000,))
+    env = gymnasium.wrappers.TransformObservation(
+        gymnasium.make("toy_tasks:Point-v0"), lambda seen: seen.repeat(50_000), space
+    )
+    run = secondhand.train(env, set=QUICK | {"hidden": 2}, steps=1, out=tmp_path)
+    capacity = json.loads(Path(run.run, "run.json").read_text())["settings"]["capacity"]
+    assert capacity * 4 * 100_000 == 7.1e9

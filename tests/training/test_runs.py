@@ -136,6 +136,22 @@ def test_success_and_reward_can_be_the_users_own(command, run):
     assert evaluate("--seed", 1)["mean_return"] != ever["mean_return"]
 
 
+def test_a_users_function_gets_the_keys_that_the_task_gave(tmp_path):
+    point = gymnasium.make(POINT)
+    space = point.observation_space
+    nested = gymnasium.spaces.Dict(
+        {"arm/tip": space, "hand": gymnasium.spaces.Dict({"tip": space})}
+    )
+    env = gymnasium.wrappers.TransformObservation(
+        point, lambda seen: {"arm/tip": seen, "hand": {"tip": seen}}, nested
+    )
+
+    def agree(observation, info):
+        return np.array_equal(observation["arm/tip"], observation["hand"]["tip"])
+
+    assert quick(tmp_path, env, steps=10, success=agree).success_rate == 1
+
+
 def test_a_task_without_success_reports_none(tmp_path):
     assert quick(tmp_path, "Pendulum-v1", steps=10).success_rate is None
 

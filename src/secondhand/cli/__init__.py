@@ -1,5 +1,7 @@
 """The command: parse, call the API, print."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -37,6 +39,7 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # a last sweep through JAX's objects would take a second
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
     words = [word for word in words if word != "--json"]

@@ -35,7 +35,8 @@ def cut(episode: Episode, steps: int, terminated: bool = False) -> Episode:
         terminated,
         None if episode.success is None else episode.success[:steps],
         episode.start,
-        probabilities=None if episode.probabilities is None else episode.probabilities[:steps],
+        None if episode.states is None else episode.states[: steps + 1],
+        None if episode.probabilities is None else episode.probabilities[:steps],
     )
 
 

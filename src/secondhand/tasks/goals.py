@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from secondhand.errors import InputError
+from secondhand.errors import InputError, failure
 from secondhand.seeds import Stream, episode_seed, generator
 from secondhand.spaces import ACHIEVED, DESIRED
-from secondhand.tasks.registry import failure
 from secondhand.tasks.task import Step, Task
 
 PROBE_STEPS = 30

@@ -1,6 +1,5 @@
 """From Gymnasium's spaces to ours."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +7,12 @@ import numpy as np
 from gymnasium import Env, spaces
 
 from secondhand.errors import InputError
-from secondhand.spaces import PLAIN_KEY, Choices, Layout
+from secondhand.spaces import Choices, Layout, flat_dict
 from secondhand.tasks.spec import names
 
 
 def layout_of(space: spaces.Space) -> Layout:
-    parts = dict(_leaves(space, ""))
+    parts = {key: _as_array(part) for key, part in flat_dict(space).items()}
     categories = {key: ranges for key, part in parts.items() if (ranges := _categories(part))}
     layout = Layout.of(parts, isinstance(space, spaces.Dict), categories=categories)
     bounded = (
@@ -40,17 +39,13 @@ def action_range(task: str, space: spaces.Space) -> tuple[spaces.Box, Choices | 
     return spaces.Box(choices.start, choices.start + choices.count - 1, (), np.int64), choices
 
 
-def _leaves(space: Any, key: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(space, spaces.Dict):
-        for name, part in space.items():
-            yield from _leaves(part, f"{key}/{name}" if key else name)
-        return
+def _as_array(space: Any) -> Any:
     if isinstance(space, spaces.Tuple) and all(isinstance(one, spaces.Discrete) for one in space):
         parts: Any = space.spaces
         space = spaces.MultiDiscrete([one.n for one in parts], start=[one.start for one in parts])
     if space.shape is None:
         raise InputError(f"Observations must be arrays or dicts of arrays, not {space}.")
-    yield key or PLAIN_KEY, space
+    return space
 
 
 def _categories(space: spaces.Space) -> tuple[tuple[int, int], ...]:

@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import io
-import traceback
 from collections.abc import Mapping
 from contextlib import redirect_stderr
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from secondhand.errors import InputError, install_hint, unknown
+from secondhand.errors import InputError, failure, install_hint, unknown
 from secondhand.files.functions import import_user_module
 from secondhand.tasks import atari
 
@@ -42,13 +41,6 @@ def make(task_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:
         raise InputError(f"Could not build {task_id}: {advice}") from error
     except Exception as error:
         raise failure(f"Building {task_id}", error) from error
-
-
-def failure(doing: str, error: Exception) -> InputError:
-    """An exception from the user's own code, as one message that says where it was raised."""
-    where = traceback.extract_tb(error.__traceback__)[-1]
-    cause = f"{type(error).__name__}: {error}"
-    return InputError(f"{doing} raised {cause} ({where.filename}, line {where.lineno})")
 
 
 def _find_elsewhere(name: str) -> None:

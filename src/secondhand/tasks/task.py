@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self
 import gymnasium
 import numpy as np
 
-from secondhand.errors import InputError, unknown
+from secondhand.errors import InputError, failure, unknown
 from secondhand.files.functions import import_function
-from secondhand.spaces import PLAIN_KEY, Choices, by_key
+from secondhand.spaces import PLAIN_KEY, Choices, by_key, nested_dict
 from secondhand.tasks.atari import Atari
 from secondhand.tasks.layouts import action_range, declared_keys, layout_of
-from secondhand.tasks.registry import failure, make
+from secondhand.tasks.registry import make
 from secondhand.tasks.simulator import Simulator
 from secondhand.tasks.spec import Function, TaskSpec
 from secondhand.tasks.staging import staged
@@ -151,8 +151,13 @@ class Task:
         """Within this, resets randomise only how the task looks."""
         return self.randomised.plain_physics() if self.randomised else nullcontext()
 
+    def as_observed(self, arrays: Mapping[str, Any]) -> Any:
+        """As the task itself gives an observation, whose own keys may have slashes too."""
+        own = getattr(self.env.observation_space, "spaces", ())
+        return nested_dict(arrays, own) if self.layout.is_dict else arrays[PLAIN_KEY]
+
     def custom_reward(self, before: Mapping, action: np.ndarray, after: Mapping) -> float:
-        observed = self.layout.as_observed
+        observed = self.as_observed
         try:
             return np.asarray(self._reward(observed(before), action, observed(after)), float).item()
         except Exception as error:
@@ -166,7 +171,7 @@ class Task:
         """None if the task does not say."""
         try:
             if self.has_success_function:
-                return bool(self._success(self.layout.as_observed(observation), info))
+                return bool(self._success(self.as_observed(observation), info))
             for key in (self._success,) if self._success else SUCCESS_KEYS:
                 if key in info:
                     return bool(info[key])

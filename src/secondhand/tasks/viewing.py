@@ -5,9 +5,8 @@ import sys
 
 import numpy as np
 
-from secondhand.errors import InputError, install_hint
+from secondhand.errors import InputError, failure, install_hint
 from secondhand.tasks.opengl import NEEDS_OPENGL
-from secondhand.tasks.registry import failure
 from secondhand.tasks.task import Task
 
 

@@ -1,5 +1,7 @@
 """Processes on this machine. They are spawned, and do not run the user's script again."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -72,6 +74,7 @@ def _follow(parent: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)  # not SIG_IGN, which a simulator would inherit
     os.dup2(2, 1)
+    atexit.register(gc.freeze)  # or the parent would wait a second for it to end
 
     def end_with_parent() -> None:
         while os.getppid() == parent and psutil.pid_exists(parent):

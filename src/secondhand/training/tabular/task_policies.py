@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from secondhand.episodes.names import natural
-from secondhand.errors import InputError, listed
+from secondhand.errors import InputError, failure, listed
 from secondhand.files.headers import find_column
 from secondhand.files.tables import numbers
 from secondhand.logs.columns import ROW, Columns
@@ -18,7 +18,6 @@ from secondhand.logs.tidy import TidyLog
 from secondhand.policies.coding import Coding
 from secondhand.spaces import Layout
 from secondhand.tabular.online import Chances
-from secondhand.tasks.registry import failure
 from secondhand.tasks.task import Task
 
 
@@ -69,7 +68,7 @@ def _ask(row: np.ndarray, function: Any, task: Task) -> np.ndarray:
         for key, shape in layout.shapes.items()
     }
     try:
-        answer = np.asarray(function(layout.as_observed(parts)), float)
+        answer = np.asarray(function(task.as_observed(parts)), float)
     except Exception as error:
         raise failure("policy(observation)", error) from error
     if answer.size == 1:
