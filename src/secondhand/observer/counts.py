@@ -6,7 +6,7 @@ personal:  p(a|o) = (m(o,a) + k p0(a|o)) / (m(o) + k), over this agent's earlier
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Pool:
 
 
 def hints(
-    tallies: Tallies, pooled: np.ndarray, strength: float, kind: type = np.float64
+    tallies: Tallies, pooled: np.ndarray, strength: float, kind: Any = np.float64
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `hints` and `evidence` of `Rows`. The first two hints are the baselines."""
     rows, actions = pooled.shape
