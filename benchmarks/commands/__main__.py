@@ -3,7 +3,7 @@
     python benchmarks/commands SCRATCH_FOLDER [WORD...] [--peers path/to/peers/bin/python]
 
 It prints Markdown tables. Words pick the cases that contain one of them, and "help" the last table.
-The inputs take about 3 GB, and are kept for the next run.
+The inputs are kept for the next run.
 """
 
 import argparse

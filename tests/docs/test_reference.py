@@ -37,6 +37,12 @@ def test_the_reference_has_every_flag_and_signature():
     assert all(f"`{writer['signature'](name)}`" in page for name in writer["python_names"]())
 
 
+def test_every_stored_format_is_documented_at_its_version():
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
+    declared = re.findall(r'Format\("([^"]+)", (\d+)\)', source)
+    assert {*declared} == {*re.findall(r"^\| `(.+)` \| (\d+) \|", text("docs/formats.md"), re.M)}
+
+
 def test_help_loads_no_numerical_library():
     script = (
         "import contextlib, sys; from secondhand.cli import COMMANDS, main\n"
