@@ -59,6 +59,12 @@ def test_thousands_marks_are_read_where_a_cell_shows_what_they_are(tmp_path, cel
     assert read_text(tmp_path, f"a;b\n{cells}\n12;8\n")["a"].to_list() == [1234.5, 12]
 
 
+@pytest.mark.parametrize("cell", ["−1234.5", "(1234.5)", "(1,234.50)", "1.234,5-"])
+def test_a_negative_may_be_typeset_or_written_as_in_accounts(tmp_path, cell):
+    frame = read_text(tmp_path, f"a;label\n{cell};(1)\n12;(2)\n")
+    assert frame.rows() == [(-1234.5, "(1)"), (12, "(2)")]
+
+
 def test_json_as_python_writes_it_may_hold_nan(tmp_path):
     frame = read_text(tmp_path, '{"a": NaN, "b": "1"}\n{"a": 2, "b": "2"}\n')
     assert frame.fill_nan(None).rows() == [(None, 1), (2, 2)]

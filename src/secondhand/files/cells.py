@@ -26,10 +26,18 @@ def has_codes(cells: pl.Series) -> bool:
 
 def plain_numerals(cells: pl.Series, decimal_comma: bool) -> pl.Series:
     """With no thousands marks and a point for decimals, where the column shows which is which."""
-    cells = _without_thousands_marks(cells)
+    cells = _without_thousands_marks(_with_plain_signs(cells))
     if decimal_comma and _has_decimal_commas(cells):
         return cells.str.replace(",", ".", literal=True)
     return cells
+
+
+def _with_plain_signs(cells: pl.Series) -> pl.Series:
+    """Accounts write -1.50 as (1.50) or 1.50-. Among whole numbers, those might be labels."""
+    cells = cells.str.replace_all("−", "-", literal=True)
+    if not cells.str.contains(r"\d[.,]\d").any():
+        return cells
+    return cells.str.replace(r"^\((\d[\d.,\s]*)\)$|^(\d[\d.,\s]*)-$", "-${1}${2}")
 
 
 def _without_thousands_marks(cells: pl.Series) -> pl.Series:

@@ -191,7 +191,7 @@ def _tidy(frame: pl.DataFrame, decimal_comma: bool) -> pl.DataFrame:
 def retyped(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
     """Numbers or booleans if every cell is one, or else the text as it was."""
     first = text.head(1000).drop_nulls().str.to_lowercase()
-    if not (first.str.contains(r"^[-+.,\s\de]+$|^(true|false)$") | first.is_in(MISSING)).all():
+    if not (first.str.contains(r"^[-−+().,\s\de]+$|^(true|false)$") | first.is_in(MISSING)).all():
         return text
     lower = text.str.to_lowercase()
     cells = lower.set(lower.is_in(MISSING).fill_null(False), None)
