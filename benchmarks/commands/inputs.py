@@ -34,10 +34,16 @@ def kept(suffix=""):
     return decorate
 
 
+def _rising(actions, least_odds):
+    """A logging policy: each action's odds are one more than the last's."""
+    odds = least_odds + np.arange(actions)
+    return odds / odds.sum()
+
+
 def _decisions(rows, actions=20, columns=6):
     random = np.random.default_rng(0)
     effects = random.normal(size=(actions, 6)) / 2
-    logging = np.arange(actions, 2 * actions) / np.arange(actions, 2 * actions).sum()
+    logging = _rising(actions, actions)
     x, action = random.normal(size=(rows, columns)), random.choice(actions, rows, p=logging)
     return pl.DataFrame(x.round(4), [f"x{one}" for one in range(columns)]).with_columns(
         device=pl.Series(["phone", "tablet", "desktop"]).gather(random.integers(3, size=rows)),
@@ -57,7 +63,7 @@ def decisions(_, **sizes):
 def with_policies(_, actions):
     """The target's and the logging policy's probability of each action, as columns."""
     log = _decisions(10_000, actions)
-    logging = np.arange(actions, 2 * actions) / np.arange(actions, 2 * actions).sum()
+    logging = _rising(actions, actions)
     chances = {f"logging_{one}": chance for one, chance in enumerate(logging)}
     chances |= {f"target_{one}": chance for one, chance in enumerate(logging[::-1])}
     return log.with_columns(
@@ -111,7 +117,7 @@ def judgements(path, queries):
 def walks(_, episodes, length=50, actions=4):
     """Logged episodes on a ring of 200 states, which x and y also describe."""
     random, rows = np.random.default_rng(0), episodes * length
-    chances = np.arange(50 * actions, 51 * actions) / np.arange(50 * actions, 51 * actions).sum()
+    chances = _rising(actions, 50 * actions)
     action, step = random.choice(actions, rows, p=chances), np.arange(rows) % length
     state = np.cumsum(np.roll(action, 1) % 4 * 4 + random.integers(-10, 0, rows)) % 200
     x, y = np.sin(state / 31.8 + [[0], [1.57]]) + random.normal(size=(2, rows)) / 50

@@ -148,9 +148,9 @@ class Layout:
         rows = windows.reshape(*windows.shape[:-1], -1, self.width)
         return other.flatten(self.split(rows), rows.shape[:-1]).reshape(*windows.shape[:-1], -1)
 
-    def as_observed(self, arrays: Mapping[str, Any]) -> Any:
-        """The inverse of `by_key`: the form in which the task itself gives an observation."""
-        return nested_dict(arrays) if self.is_dict else arrays[PLAIN_KEY]
+    def as_observed(self, arrays: Mapping[str, Any], whole: Collection[str] = ()) -> Any:
+        """The inverse of `by_key`. Keys in `whole` had their slashes to begin with."""
+        return nested_dict(arrays, whole) if self.is_dict else arrays[PLAIN_KEY]
 
     def misfit(self, arrays: Mapping[str, np.ndarray]) -> str | None:
         """The first entry that is none of its categories, or no byte though it should be."""

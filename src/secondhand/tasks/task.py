@@ -11,7 +11,7 @@ import numpy as np
 
 from secondhand.errors import InputError, failure, unknown
 from secondhand.files.functions import import_function
-from secondhand.spaces import PLAIN_KEY, Choices, by_key, nested_dict
+from secondhand.spaces import PLAIN_KEY, Choices, by_key
 from secondhand.tasks.atari import Atari
 from secondhand.tasks.layouts import action_range, declared_keys, layout_of
 from secondhand.tasks.registry import make
@@ -153,8 +153,7 @@ class Task:
 
     def as_observed(self, arrays: Mapping[str, Any]) -> Any:
         """As the task itself gives an observation, whose own keys may have slashes too."""
-        own = getattr(self.env.observation_space, "spaces", ())
-        return nested_dict(arrays, own) if self.layout.is_dict else arrays[PLAIN_KEY]
+        return self.layout.as_observed(arrays, getattr(self.env.observation_space, "spaces", ()))
 
     def custom_reward(self, before: Mapping, action: np.ndarray, after: Mapping) -> float:
         observed = self.as_observed
